@@ -1,0 +1,1 @@
+"""Small-sample classifier studies by simulation."""

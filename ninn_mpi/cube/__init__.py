@@ -1,0 +1,1 @@
+"""The HDF5 file that keeps every trial."""

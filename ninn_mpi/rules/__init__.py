@@ -1,0 +1,1 @@
+"""Classification rules and the mathematics under them."""

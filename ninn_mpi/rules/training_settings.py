@@ -1,0 +1,29 @@
+"""The network's size and its training protocol. Free of JAX, so that jobs load without it."""
+
+import math
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+Positive = Annotated[float, Meta(gt=0, le=1e30)]
+NonNegative = Annotated[float, Meta(ge=0, le=1e30)]
+
+MAX_FEATURES = 200
+MAX_WEIGHTS = 5000
+MAX_POINTS = 40_960
+
+
+class Training(Struct, frozen=True, forbid_unknown_fields=True):
+    hidden_per_feature: Positive = 1.5
+    max_hidden: Annotated[int, Meta(ge=1, le=100)] = 20
+    initial_damping: Positive = 1e-3
+    min_damping: Positive = 1e-9
+    max_damping: Positive = 1e10
+    diagonal_floor: Positive = 1e-6
+    relative_tolerance: NonNegative = 1e-3
+    absolute_tolerance: NonNegative = 1e-2
+    patience: Annotated[int, Meta(ge=1, le=1000)] = 2
+    max_steps: Annotated[int, Meta(ge=1, le=60_000)] = 200
+
+    def hidden_units(self, features: int) -> int:
+        return min(math.ceil(self.hidden_per_feature * features), self.max_hidden)

@@ -1,0 +1,1 @@
+"""Jobs, their trials, and the plan that cuts them into work units."""

@@ -1,0 +1,1 @@
+"""Whole tasks, shared by the commands and by Python callers."""
