@@ -1,0 +1,133 @@
+"""Trains the network on labelled points: standardise, pad, and run one compiled fit."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+
+from ninn_mpi.rules import network
+from ninn_mpi.rules.levenberg_marquardt import DampedSolver, SmallImprovements, minimise
+from ninn_mpi.rules.network import Activations, Batch, Shape
+from ninn_mpi.rules.normal_equations import normal_equations, pair_products, solve_damped
+from ninn_mpi.rules.status import Status
+from ninn_mpi.rules.training_settings import MAX_POINTS, Training
+
+# Each size is one compilation. Steps are finer where points, not weights, set the cost.
+PADDED_SIZES = (
+    *(40, 80, 160, 320, 480, 640, 960, 1280, 1920, 2560, 3840, 5120),
+    *(7680, 10_240, 15_360, 20_480, 30_720, MAX_POINTS),
+)
+PREDICTION_BLOCK = 256
+
+
+class TraceStep(NamedTuple):
+    step: int  # from 1
+    mse: float  # after the step, so unchanged by a rejected one
+    damping: float  # with which the step was tried
+    accepted: bool
+
+
+class Scaling(NamedTuple):
+    mean: np.ndarray
+    factor: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Scaling":
+        """A constant feature taught the network nothing, so it is zero in every input."""
+        varies = np.ptp(points, axis=0) > 0
+        deviation = points.std(axis=0)
+        factor = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
+        return cls(points.mean(axis=0), factor)
+
+    def inputs(self, points: np.ndarray, size: int) -> np.ndarray:
+        """[features + 1, size]: standardised, with a row of ones, and padded with zeros."""
+        inputs = np.zeros((len(self.mean) + 1, size), np.float32)
+        inputs[:-1, : len(points)] = ((points - self.mean) * self.factor).T
+        inputs[-1] = 1
+        return inputs
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedNetwork:
+    shape: Shape
+    scaling: Scaling
+    weights: np.ndarray
+    status: Status
+    history: np.ndarray  # [steps, 3]: mse, damping, accepted
+
+    @property
+    def steps(self) -> int:
+        return len(self.history)
+
+    @property
+    def mse(self) -> float:
+        return float(self.history[-1, 0])
+
+    @property
+    def trace(self) -> list[TraceStep]:
+        return [
+            TraceStep(step, mse, damping, bool(accepted))
+            for step, (mse, damping, accepted) in enumerate(self.history.tolist(), start=1)
+        ]
+
+    def predict(self, points: np.ndarray) -> np.ndarray:
+        labels = np.empty(len(points), np.intp)
+        for start in range(0, len(points), PREDICTION_BLOCK):
+            block = points[start : start + PREDICTION_BLOCK]
+            inputs = self.scaling.inputs(block, PREDICTION_BLOCK)
+            scores = np.asarray(_scores(self.shape, self.weights, inputs))
+            if not (np.isfinite(inputs).all() and np.isfinite(scores).all()):
+                raise FloatingPointError("the network's output is not finite")
+            labels[start : start + len(block)] = scores.argmax(axis=0)[: len(block)]
+        return labels
+
+
+def train_network(
+    points: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    rng: np.random.Generator,
+    settings: Training,
+) -> TrainedNetwork:
+    """Fits `points` [N, features] with `labels` [N] in 0..classes-1, from weights drawn by `rng`."""
+    count, features = points.shape
+    shape = Shape(features, settings.hidden_units(features), classes)
+    size = padded_size(count)
+    scaling = Scaling.of(points)
+    targets = np.zeros((classes, size), np.float32)
+    targets[:, :count] = np.where(labels == np.arange(classes)[:, None], 1, -1)
+    start = network.initial_weights(shape, rng).astype(np.float32)
+    fit = _fit(shape, settings, start, scaling.inputs(points, size), targets)
+    weights, status, steps, history = map(np.asarray, fit)
+    history = history[:steps] / np.array([count * classes, 1, 1])
+    return TrainedNetwork(shape, scaling, weights, Status(int(status)), history)
+
+
+def padded_size(count: int) -> int:
+    if not 0 < count <= MAX_POINTS:
+        raise ValueError(f"the network trains on 1 to {MAX_POINTS} points, not {count}")
+    return next(size for size in PADDED_SIZES if size >= count)
+
+
+@partial(jax.jit, static_argnames=("shape", "settings"))
+def _fit(
+    shape: Shape, settings: Training, weights: Array, inputs: Array, targets: Array
+) -> tuple[Array, Array, Array, Array]:
+    batch = Batch(inputs, targets)
+    input_pairs = pair_products(inputs)
+
+    def linearise(weights: Array, activations: Activations) -> DampedSolver:
+        system = normal_equations(shape, batch, input_pairs, weights, activations)
+        return partial(solve_damped, system, settings.diagonal_floor)
+
+    evaluate = partial(network.evaluate, shape, batch)
+    state, history = minimise(weights, evaluate, linearise, SmallImprovements(settings), settings)
+    return state.weights, state.status, state.steps, history
+
+
+@partial(jax.jit, static_argnames="shape")
+def _scores(shape: Shape, weights: Array, inputs: Array) -> Array:
+    return network.scores(shape, weights, inputs)[1]
