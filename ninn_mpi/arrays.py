@@ -1,0 +1,15 @@
+"""Names for the array types used throughout."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Integers = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Array = NDArray[Any]
+
+# A trial's random numbers: one independent generator for each purpose.
+Streams = Callable[[str], np.random.Generator]

@@ -1,0 +1,27 @@
+"""The rules that a job file can name."""
+
+from typing import get_args
+
+from ninn_mpi.rules.base import Rule
+from ninn_mpi.rules.discriminant import LinearDiscriminant, QuadraticDiscriminant
+from ninn_mpi.rules.gk import GaussianKernel
+from ninn_mpi.rules.knn import NearestNeighbors
+from ninn_mpi.rules.ninn import NoiseInjectedNetwork
+from ninn_mpi.rules.sfc import StrongFeature
+from ninn_mpi.rules.snn import StandardNetwork
+
+AnyRule = (
+    NoiseInjectedNetwork
+    | StandardNetwork
+    | GaussianKernel
+    | NearestNeighbors
+    | LinearDiscriminant
+    | QuadraticDiscriminant
+    | StrongFeature
+)
+
+METHODS: dict[str, type[Rule]] = {rule.__struct_config__.tag: rule for rule in get_args(AnyRule)}
+
+# Raise this with any change to a built-in rule's method or to the random streams: trials of two
+# different methods must never share a rule's name in a cube.
+NUMERICS_VERSION = 1

@@ -1,0 +1,64 @@
+"""Linear and quadratic discriminant analysis: one Gaussian a class, with unbiased covariances."""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+
+from ninn_mpi.arrays import Floats, Integers, Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
+from ninn_mpi.rules.status import Status
+
+Tolerance = Annotated[float, Meta(gt=0, lt=1)]
+
+
+class LinearDiscriminant(Rule, frozen=True, tag="lda"):
+    singular_tolerance: Tolerance = 1e-10
+
+    def fit(self, sample: Sample, streams: Streams) -> Fit:
+        members = sample.by_class()
+        pooled = sum(map(_scatter, members)) / (len(sample.points) - sample.classes)
+        shape = _invert(np.asarray(pooled), self.singular_tolerance)
+        return _gaussian_fit(members, [shape] * sample.classes)
+
+
+class QuadraticDiscriminant(Rule, frozen=True, tag="qda"):
+    singular_tolerance: Tolerance = 1e-10
+
+    def fit(self, sample: Sample, streams: Streams) -> Fit:
+        members = sample.by_class()
+        covariances = (_scatter(points) / (len(points) - 1) for points in members)
+        return _gaussian_fit(members, [_invert(c, self.singular_tolerance) for c in covariances])
+
+
+class _Shape(NamedTuple):
+    whitener: Floats  # [features, rank]; times its transpose, the pseudo-inverse
+    log_determinant: float  # of the kept eigenvalues
+
+
+def _scatter(points: Floats) -> Floats:
+    centred: Floats = points - points.mean(axis=0)
+    return centred.T @ centred
+
+
+def _invert(covariance: Floats, tolerance: float) -> _Shape:
+    variances, axes = np.linalg.eigh(covariance)
+    kept = variances > tolerance * variances[-1]
+    if not kept.any():
+        raise ValueError("the training points of a class do not vary")
+    return _Shape(axes[:, kept] / np.sqrt(variances[kept]), np.log(variances[kept]).sum())
+
+
+def _gaussian_fit(members: Sequence[Floats], shapes: Sequence[_Shape]) -> Fit:
+    def score(points: Floats, own: Floats, shape: _Shape) -> Floats:
+        whitened = (points - own.mean(axis=0)) @ shape.whitener
+        distances: Floats = np.einsum("ij,ij->i", whitened, whitened)
+        return math.log(len(own)) - (shape.log_determinant + distances) / 2
+
+    def predict(points: Floats) -> Integers:
+        return best_class(np.array([score(points, *c) for c in zip(members, shapes, strict=True)]))
+
+    singular = any(shape.whitener.shape[1] < shape.whitener.shape[0] for shape in shapes)
+    return Fit(predict, Status.SINGULAR if singular else Status.OK)

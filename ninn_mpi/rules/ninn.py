@@ -1,0 +1,45 @@
+"""The noise-injected neural network (Hua et al., 2006)."""
+
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from ninn_mpi.arrays import Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.smoothing import class_widths
+from ninn_mpi.rules.snn import fit_network, network_objection, network_seconds
+from ninn_mpi.rules.training_settings import MAX_POINTS, Positive, Training
+
+
+class NoiseInjectedNetwork(Rule, frozen=True, tag="ninn"):
+    """The network, trained only on `level` noisy copies of each point (the paper's k)."""
+
+    smoothing: Positive = 1.0
+    max_points: Annotated[int, Meta(ge=4, le=MAX_POINTS)] = 5120
+    training: Training = Training()
+
+    def largest_level(self, size: int) -> int:
+        """The largest power of two whose copies of the sample fit in `max_points`."""
+        return 1 << ((self.max_points // size).bit_length() - 1)
+
+    def fit(self, sample: Sample, streams: Streams, level: int | None = None) -> Fit:
+        level = level or self.largest_level(len(sample.points))
+        noisy = inject_noise(sample, level, self.smoothing, streams(f"noise {level}"))
+        return fit_network(noisy, streams(f"weights {level}"), self.training)
+
+    def seconds(self, size: int, features: int, level: int | None = None) -> float:
+        return network_seconds(size * (level or self.largest_level(size)), features, self.training)
+
+    def objection(self, size: int, features: int) -> str | None:
+        if size > self.max_points:
+            return f"its max_points is {self.max_points}"
+        return network_objection(features, self.training)
+
+
+def inject_noise(sample: Sample, level: int, smoothing: float, rng: np.random.Generator) -> Sample:
+    points = rng.standard_normal((level, *sample.points.shape))
+    points *= smoothing * class_widths(sample)[sample.labels, None]
+    points += sample.points
+    labels = np.tile(sample.labels, level)
+    return Sample(points.reshape(len(labels), -1), labels, sample.classes)

@@ -1,0 +1,42 @@
+"""The standard neural network, trained on the sample itself."""
+
+import numpy as np
+
+from ninn_mpi.arrays import Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.training_settings import MAX_FEATURES, MAX_WEIGHTS, Training
+
+
+class StandardNetwork(Rule, frozen=True, tag="snn"):
+    training: Training = Training()
+
+    def fit(self, sample: Sample, streams: Streams) -> Fit:
+        return fit_network(sample, streams("weights"), self.training)
+
+    def seconds(self, size: int, features: int) -> float:
+        return network_seconds(size, features, self.training)
+
+    def objection(self, size: int, features: int) -> str | None:
+        return network_objection(features, self.training)
+
+
+def fit_network(sample: Sample, rng: np.random.Generator, training: Training) -> Fit:
+    from ninn_mpi.rules import training as trainer  # only a process that trains pays for JAX
+
+    network = trainer.train_network(*sample, rng, training)
+    return Fit(network.predict, network.status, network.steps, network.mse, lambda: network.trace)
+
+
+def network_seconds(points: int, features: int, training: Training) -> float:
+    weights = _weight_count(features, training)
+    return 1e-3 + 1.2e-9 * weights**3 + points * (2e-6 + 3e-10 * weights**2)
+
+
+def network_objection(features: int, training: Training) -> str | None:
+    if features > MAX_FEATURES or _weight_count(features, training) > MAX_WEIGHTS:
+        return f"a network takes at most {MAX_FEATURES} features and {MAX_WEIGHTS} weights"
+    return None
+
+
+def _weight_count(features: int, training: Training) -> int:
+    return training.hidden_units(features) * (features + 3) + 2
