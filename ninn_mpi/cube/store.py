@@ -1,0 +1,50 @@
+"""The order of writes that lets a cube survive a kill at any moment."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ninn_mpi.cube.layout import FIELDS, MESSAGE_BYTES, PREFIXES, empty_records
+from ninn_mpi.cube.writers import Writer
+from ninn_mpi.study.plan import Unit
+from ninn_mpi.study.unit import Piece, Records
+
+_VALUES = [field for field in FIELDS if field != "status"]
+
+
+def store(writer: Writer, piece: Piece) -> None:
+    """Values, then their status, then `done`: no marker is ever on disk before what it marks."""
+    for (situation, rule), message in piece.failures.items():
+        text = " ".join(message.split()).encode("ascii", "backslashreplace")
+        corner = situation, piece.unit.cell.size, rule
+        writer.write("failure_message", corner, np.array([text], f"S{MESSAGE_BYTES}"))
+    _write_fields(writer, piece.unit, piece.records, _VALUES)
+    _write_fields(writer, piece.unit, piece.records, ["status"])
+    _write_done(writer, piece.unit, 1)
+
+
+def withdraw(writer: Writer, unit: Unit) -> None:
+    """Make a stored unit pending again, in the opposite order."""
+    blank = [empty_records(len(t.rules), len(t.levels), len(unit.repetitions)) for t in unit.tasks]
+    _write_done(writer, unit, 0)
+    _write_fields(writer, unit, blank, ["status"])
+    _write_fields(writer, unit, blank, _VALUES)
+
+
+def _write_fields(
+    writer: Writer, unit: Unit, records: list[Records], fields: Iterable[str]
+) -> None:
+    for task, planes in zip(unit.tasks, records, strict=True):
+        for prefix, rows, plane in zip(PREFIXES, (task.rules, task.levels), planes, strict=True):
+            for row, values in zip(rows, plane, strict=True):
+                corner = task.situation, unit.cell.size, row, unit.repetitions.start
+                for field in fields:
+                    writer.write(prefix + field, corner, values[field])
+    writer.sync()
+
+
+def _write_done(writer: Writer, unit: Unit, value: int) -> None:
+    for task in unit.tasks:
+        corner = task.situation, unit.cell.size, unit.repetitions.start
+        writer.write("done", corner, np.full(len(unit.repetitions), value, "u1"))
+    writer.sync()

@@ -1,0 +1,109 @@
+"""Fills a new cube's cells from older cubes, matching trials by their axes' values."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ninn_mpi.arrays import Array, Mask
+from ninn_mpi.cube.layout import FIELDS, PREFIXES, WRITABLE, empty_records
+from ninn_mpi.cube.reader import Cube
+from ninn_mpi.cube.writers import DirectWriter
+from ninn_mpi.rules.status import Status
+from ninn_mpi.study.grid import Grid
+from ninn_mpi.study.precision import stopping_point
+from ninn_mpi.study.unit import Records
+
+
+@dataclass
+class Overlaps:
+    """Trials that more than one source holds. The earliest source's values are kept."""
+
+    trials: int = 0
+    differing: int = 0
+
+
+class _Donor:
+    def __init__(self, cube: Cube, grid: Grid, redone: Collection[str]) -> None:
+        self._cube, self._grid = cube, grid
+        old = cube.grid.axes
+        self._position = {
+            axis: {value: index for index, value in enumerate(old[axis])}
+            for axis in ("situation", "sample_size", "rule", "noise")
+        }
+        for name in redone:
+            self._position["rule"].pop(name, None)
+        if "ninn" in redone:
+            self._position["noise"] = {}
+        # For rules, then for noise levels: pairs of a new row and its old one.
+        self._rows = [
+            [
+                (new, self._position[axis][value])
+                for new, value in enumerate(grid.axes[axis])
+                if value in self._position[axis]
+            ]
+            for axis in ("rule", "noise")
+        ]
+        start = cube.grid.repetitions.start - grid.repetitions.start
+        self._columns = slice(start, start + len(cube.grid.repetitions))
+
+    def give(
+        self,
+        situation: int,
+        size: int,
+        records: Records,
+        messages: Array,
+        seen: Mask,
+        differs: Mask,
+    ) -> None:
+        old_situation = self._position["situation"].get(self._grid.situations[situation].name)
+        old_size = self._position["sample_size"].get(self._grid.job.sample_sizes[size])
+        if old_situation is None or old_size is None:
+            return
+        old_records = self._cube.records(old_situation, old_size)
+        for plane, old_plane, rows in zip(records, old_records, self._rows, strict=True):
+            for row, old_row in rows:
+                mine, theirs = plane[row, self._columns], old_plane[old_row]
+                offered = theirs["status"] > Status.NOT_APPLICABLE.value
+                twice = offered & (mine["status"] > Status.NOT_APPLICABLE.value)
+                whole = f"V{mine.itemsize}"  # compares bits, and copies faster than by field
+                if twice.any():
+                    seen[self._columns] |= twice
+                    differs[self._columns] |= twice & (mine.view(whole) != theirs.view(whole))
+                np.copyto(mine.view(whole), theirs.view(whole), where=offered & ~twice)
+        old_messages = self._cube.datasets["failure_message"][old_situation, old_size]
+        for row, old_row in self._rows[0]:
+            messages[row] = messages[row] or old_messages[old_row]
+
+
+def fill_cells(
+    writer: DirectWriter, grid: Grid, sources: Sequence[Cube], redone: Collection[str]
+) -> Overlaps:
+    """Write every byte of every cell, so that a disk filling up later cannot stop a run."""
+    job, count = grid.job, len(grid.repetitions)
+    donors = [_Donor(cube, grid, redone) for cube in sources]
+    own = {(situation, cell.size) for cell in grid.cells for situation in cell.situations}
+    used = np.zeros((len(grid.situations), len(job.sample_sizes)), int)
+    overlaps = Overlaps()
+    for situation, size in np.ndindex(*used.shape):
+        records = empty_records(len(job.rules), len(grid.levels), count)
+        records.levels["status"][~grid.level_applies[size]] = Status.NOT_APPLICABLE
+        messages = np.zeros(len(job.rules), WRITABLE["failure_message"].dtype)
+        seen, differs = np.zeros((2, count), bool)
+        for donor in donors:
+            donor.give(situation, size, records, messages, seen, differs)
+        overlaps.trials += int(seen.sum())
+        overlaps.differing += int(differs.sum())
+
+        done = np.ones(count, bool)
+        for prefix, plane in zip(PREFIXES, records, strict=True):
+            done &= (plane["status"] != Status.PENDING.value).all(axis=0)
+            for field in FIELDS:
+                writer.write(prefix + field, (situation, size, 0, 0), plane[field])
+        writer.write("done", (situation, size, 0), done)
+        writer.write("failure_message", (situation, size, 0), messages)
+        if (situation, size) in own:
+            finished = count if done.all() else int(done.argmin())
+            used[situation, size] = stopping_point(job, records.rules["error"], finished)
+    writer.write("repetitions_used", (0, 0), used)
+    return overlaps
