@@ -1,0 +1,3 @@
+from ninn_mpi.cli.main import main
+
+main()

@@ -1,0 +1,107 @@
+"""Commands that read cubes."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from ninn_mpi.cli import options
+from ninn_mpi.errors import UserError
+
+
+@click.command()
+@options.cube
+@click.option("--missing", is_flag=True, help="Print only the number of trials still to run.")
+def status(path: Path, missing: bool) -> None:
+    """Show what is done, missing and failed. Safe during a run."""
+    from ninn_mpi.analysis.completion import completion
+    from ninn_mpi.cli.status_text import describe_status
+    from ninn_mpi.cube.reader import Cube
+
+    with Cube(path) as cube:
+        click.echo(completion(cube, details=False).missing if missing else describe_status(cube))
+
+
+@click.command()
+@options.cube
+@click.option("--versus", metavar="RULE", help="Paired differences: each rule's error less RULE's.")
+@options.by_noise
+@click.option("--csv", "as_csv", is_flag=True, help="One CSV row for each figure.")
+def summary(path: Path, versus: str | None, by_noise: bool, as_csv: bool) -> None:
+    """Show mean errors with their Monte Carlo standard errors."""
+    from ninn_mpi.analysis.summary import summarize
+    from ninn_mpi.cli.summary_text import caveats, summary_csv, summary_tables
+    from ninn_mpi.cube.reader import Cube
+
+    with Cube(path) as cube:
+        notes = caveats(cube)
+        estimates = list(summarize(cube, versus, by_noise))
+        click.echo((summary_csv if as_csv else summary_tables)(cube, estimates, versus))
+    for note in notes:
+        click.echo(note, err=as_csv)
+
+
+@click.command()
+@options.cube
+@options.by_noise
+@click.option(
+    "--out", type=options.PATH, metavar="FILE", help="A new file (default: standard output)."
+)
+def export(path: Path, by_noise: bool, out: Path | None) -> None:
+    """Write one CSV row for each trial and rule."""
+    from ninn_mpi.analysis.export import export_trials
+    from ninn_mpi.cube.reader import Cube
+
+    with Cube(path) as cube:
+        if out is None:
+            export_trials(cube, sys.stdout, by_noise)
+            return
+        try:
+            with out.open("x", encoding="utf-8") as file:
+                export_trials(cube, file, by_noise)
+        except OSError as error:
+            raise UserError(f"Cannot write {out}: {error.strerror}.") from error
+
+
+@click.command()
+@click.argument("paths", metavar="CUBE...", nargs=-1, required=True, type=options.PATH)
+@click.option("--out", required=True, type=options.PATH, metavar="CUBE", help="The new cube.")
+def merge(paths: tuple[Path, ...], out: Path) -> None:
+    """Join shards of one study, reporting gaps and overlaps."""
+    from ninn_mpi.cli.status_text import describe_merge
+    from ninn_mpi.workflows.merge import merge_cubes
+
+    click.echo(describe_merge(out, *merge_cubes(paths, out)))
+
+
+@click.command()
+@options.cube
+@click.option("--situation", required=True, metavar="NAME", help="Such as linear-d5-rho0.")
+@click.option("--sample-size", required=True, type=int, metavar="N")
+@click.option("--repetition", required=True, type=int, metavar="R", help="Counted from 0.")
+@click.option("--rule", metavar="RULE", help="One rule alone, with its training trace.")
+@click.option("--noise", type=int, metavar="K", help="ninn at this level, with its training trace.")
+@click.option(
+    "--data", type=options.PATH, metavar="DIR", help="Where the data are, if they have moved."
+)
+def replay(
+    path: Path,
+    situation: str,
+    sample_size: int,
+    repetition: int,
+    rule: str | None,
+    noise: int | None,
+    data: Path | None,
+) -> int:
+    """Compute one trial again. Exits with 1 if it differs from the stored one."""
+    from ninn_mpi.cluster.environment import configure_process
+
+    configure_process()
+    from ninn_mpi.cli.replay_text import describe_replay
+    from ninn_mpi.cube.reader import Cube
+    from ninn_mpi.workflows.replay import environment_changes, replay_trial
+
+    with Cube(path) as cube:
+        fits = replay_trial(cube, situation, sample_size, repetition, rule, noise, data)
+        click.echo(describe_replay(fits, environment_changes(cube)))
+    return int(not all(fit.is_exact or fit.is_pending for fit in fits))

@@ -1,0 +1,37 @@
+"""The text of `ninn replay`."""
+
+from ninn_mpi.text import aligned, bullets
+from ninn_mpi.workflows.replay import Replayed
+
+
+def describe_replay(fits: list[Replayed], changes: list[str]) -> str:
+    parts = []
+    if len(fits) == 1 and (trace := fits[0].result.trace()):
+        steps = [
+            (str(s.step), f"{s.mse:.6g}", f"{s.damping:.0e}", "yes" if s.accepted else "no")
+            for s in trace
+        ]
+        parts.append(aligned([("step", "mse", "damping", "accepted"), *steps]))
+    rows = [
+        (
+            fit.rule,
+            "pending" if fit.is_pending else f"{fit.stored['error']:.6f}",
+            f"{fit.result.error:.6f}",
+            fit.result.status.name.lower(),
+            str(fit.result.steps or ""),
+            "" if fit.is_pending else "exact" if fit.is_exact else "DIFFERS",
+        )
+        for fit in fits
+    ]
+    parts.append(aligned([("rule", "stored", "replayed", "status", "steps", ""), *rows], 1))
+    parts += [f"{fit.rule} failed: {fit.result.message}" for fit in fits if fit.result.message]
+    if changes:
+        parts.append(
+            f"A replay is sure to be exact only where the cube was computed:{bullets(changes)}"
+        )
+    elif not all(fit.is_exact or fit.is_pending for fit in fits):
+        parts.append(
+            "The recorded environment is this one. So the cube was altered, or something that it "
+            "does not record has changed, such as the build of a library."
+        )
+    return "\n\n".join(parts)

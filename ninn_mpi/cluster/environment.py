@@ -1,0 +1,96 @@
+"""Sets up a computing process, and describes what its numbers depend on."""
+
+import hashlib
+import os
+import platform
+import warnings
+from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from ninn_mpi.errors import UserError
+
+_PACKAGES = ("ninn-mpi", "numpy", "jax", "jaxlib", "h5py")
+_NUMERICAL_SETTINGS = ("XLA_FLAGS", "OPENBLAS_CORETYPE")
+_VALUE_LENGTH = 140
+
+
+def configure_process(device: str = "cpu") -> None:
+    """Call before NumPy, h5py or JAX is imported: they read these as they load."""
+    # One thread also fixes the order of every sum, and with it the bits of every result.
+    threads = ("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+    os.environ.update(dict.fromkeys((*threads, "VECLIB_MAXIMUM_THREADS"), "1"))
+    os.environ.update(
+        JAX_PLATFORMS="cuda" if device == "gpu" else "cpu",
+        JAX_COMPILATION_CACHE_DIR=str(cache_folder()),
+        JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0",
+        XLA_PYTHON_CLIENT_PREALLOCATE="false",
+        # ROMIO's NFS driver otherwise fails independent writes. The writer syncs by itself.
+        HDF5_DO_MPI_FILE_SYNC="FALSE",
+    )
+    # JAX compiles again when an entry is half written or damaged, which is all that is needed.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
+
+
+def cache_folder() -> Path:
+    """Compiled code is for one kind of processor, and a cluster's home folder is seen by many."""
+    caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    key = hashlib.sha256(repr(sorted(_processor().items())).encode()).hexdigest()[:16]
+    return Path(os.environ.get("NINN_CACHE_DIR") or caches / "ninn-mpi") / f"cpu-{key}"
+
+
+def select_gpu(local_worker: int) -> str:
+    """Give this worker one of its node's GPUs, and return that GPU's model."""
+    visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
+    chosen = visible[local_worker % len(visible)] if visible else str(local_worker)
+    os.environ["CUDA_VISIBLE_DEVICES"] = chosen
+    import jax
+
+    try:
+        return str(jax.devices("gpu")[0].device_kind)
+    except (RuntimeError, AssertionError) as error:  # JAX asserts when it finds no NVIDIA driver
+        raise UserError(
+            f"--device gpu: JAX cannot use GPU {chosen} on {platform.node()}. Install the `cuda` "
+            f"extra and start one worker for each GPU, or use --device cpu. {error}".strip()
+        ) from error
+
+
+def describe_environment(device: str = "cpu") -> dict[str, str]:
+    processor = _processor()
+    model = processor.get("model name", platform.machine())
+    if "cpu family" in processor:
+        model += f" (family {processor['cpu family']}, model {processor['model']})"
+    return {
+        **{package: version(package) for package in _PACKAGES},
+        "python": platform.python_version(),
+        "cpu": model,
+        "device": device,
+        **{name: os.environ[name] for name in _NUMERICAL_SETTINGS if name in os.environ},
+    }
+
+
+def combine_environments(environments: Iterable[dict[str, str]]) -> dict[str, str]:
+    """One description for a run, listing every value where its workers differ."""
+    values: dict[str, set[str]] = {}
+    for environment in environments:
+        for key, value in environment.items():
+            values.setdefault(key, set()).add(value)
+    return {key: " | ".join(sorted(found))[:_VALUE_LENGTH] for key, found in values.items()}
+
+
+@cache
+def _processor() -> dict[str, str]:
+    wanted = (
+        "model name",
+        "cpu family",
+        "model",
+        "flags",
+        "CPU implementer",
+        "CPU part",
+        "Features",
+    )
+    info = Path("/proc/cpuinfo")
+    first = info.read_text().partition("\n\n")[0] if info.exists() else ""
+    pairs = (map(str.strip, line.split(":", 1)) for line in first.splitlines() if ":" in line)
+    return {"machine": platform.machine()} | {key: value for key, value in pairs if key in wanted}

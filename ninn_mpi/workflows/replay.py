@@ -1,0 +1,93 @@
+"""Computes one stored trial again."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ninn_mpi.cluster.environment import describe_environment
+from ninn_mpi.cube.reader import Cube
+from ninn_mpi.errors import UserError
+from ninn_mpi.rules.catalog import NUMERICS_VERSION
+from ninn_mpi.rules.status import Status
+from ninn_mpi.study.compatibility import conflicts
+from ninn_mpi.study.grid import Task
+from ninn_mpi.study.sources import open_source
+from ninn_mpi.study.trial import Result, Study
+from ninn_mpi.study.unit import RECORD, as_record
+from ninn_mpi.text import bullets
+
+
+class Replayed(NamedTuple):
+    rule: str
+    stored: Any  # a RECORD
+    result: Result
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self.stored["status"] == Status.PENDING)
+
+    @property
+    def is_exact(self) -> bool:
+        return bool(np.array(as_record(self.result), RECORD).tobytes() == self.stored.tobytes())
+
+
+def replay_trial(
+    cube: Cube,
+    situation: str,
+    sample_size: int,
+    repetition: int,
+    rule: str | None = None,
+    noise: int | None = None,
+    data: Path | None = None,
+) -> list[Replayed]:
+    """Every rule of the trial, or one rule, or ninn at one noise level."""
+    grid = cube.grid
+    row, size = _position(cube, "situation", situation), _position(cube, "sample_size", sample_size)
+    column = _position(cube, "repetition", repetition)
+    if noise is None:
+        rules = range(len(grid.job.rules)) if rule is None else [_position(cube, "rule", rule)]
+        task = Task(row, tuple(rules), ())
+    else:
+        task = Task(row, (), (_position(cube, "noise", noise),))
+        if rule not in (None, "ninn") or not grid.level_applies[size, task.levels[0]]:
+            raise UserError(
+                f"{rule or 'ninn'} is not run at noise {noise} on {sample_size} points."
+            )
+
+    source = open_source(grid.job, data or Path(cube.file.attrs.get("data_folder", "")))
+    if problems := conflicts(cube.recipe, cube.recipe._replace(checksums=source.checksums)):
+        raise UserError(f"These are not the data of {cube.path}:{bullets(problems)}")
+    (results,) = Study(grid, source).run_trial([task], size, column)
+    stored = cube.records(row, size, slice(column, column + 1))
+    if noise is not None:
+        return [
+            Replayed(f"ninn, noise {noise}", stored.levels[task.levels[0], 0], results.levels[0])
+        ]
+    return [
+        Replayed(grid.job.rule_names[index], stored.rules[index, 0], result)
+        for index, result in zip(task.rules, results.rules, strict=True)
+    ]
+
+
+def environment_changes(cube: Cube) -> list[str]:
+    """How this process differs from the runs that wrote the cube."""
+    here = describe_environment()
+    changes = {
+        f"{key} was {run.environment.get(key, 'unset')}, and is {here.get(key, 'unset')} here": None
+        for run in cube.runs()
+        for key in here | run.environment
+        if run.environment.get(key) != here.get(key)
+    }
+    if (stored := cube.recipe.numerics_version) != NUMERICS_VERSION:
+        changes[f"numerics_version was {stored}, and is {NUMERICS_VERSION} here"] = None
+    return list(changes)
+
+
+def _position(cube: Cube, axis: str, value: Any) -> int:
+    values: Sequence[Any] = cube.grid.axes[axis]
+    if value in values:
+        return values.index(value)
+    held = f"{values[0]} to {values[-1]}" if axis == "repetition" else ", ".join(map(str, values))
+    raise UserError(f"{cube.path} has no {axis} {value}. It has {held or 'none'}.")
