@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Like full_study.sh, on a GPU node: one worker for each GPU, and one more task for rank 0.
+# Needs `scripts/setup mpich,cuda`. Read "GPU nodes" in docs/cluster.md first.
+#
+#   sbatch --account=ACCOUNT --partition=PARTITION slurm/gpu.sh [JOB [CUBE [OPTION...]]]
+#
+#SBATCH --job-name=ninn-gpu
+#SBATCH --nodes=1
+#SBATCH --gres=gpu:4
+#SBATCH --ntasks=5
+#SBATCH --mem-per-cpu=8G
+#SBATCH --time=4:00:00
+#SBATCH --signal=USR1@180
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --output=ninn-%j.out
+set -euo pipefail
+source slurm/common.sh
+
+job=${1:-jobs/full_study.toml}
+run_until_complete "$job" "${2:-$(basename "$job" .toml).h5}" --device gpu "${@:3}"
