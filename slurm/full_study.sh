@@ -6,7 +6,6 @@
 #SBATCH --job-name=ninn
 #SBATCH --ntasks=64
 #SBATCH --cpus-per-task=1
-#SBATCH --mem-per-cpu=2G
 #SBATCH --time=4:00:00
 #SBATCH --signal=USR1@180
 #SBATCH --requeue

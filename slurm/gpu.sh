@@ -8,7 +8,6 @@
 #SBATCH --nodes=1
 #SBATCH --gres=gpu:4
 #SBATCH --ntasks=5
-#SBATCH --mem-per-cpu=8G
 #SBATCH --time=4:00:00
 #SBATCH --signal=USR1@180
 #SBATCH --requeue

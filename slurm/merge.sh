@@ -3,7 +3,6 @@
 #
 #SBATCH --job-name=ninn-merge
 #SBATCH --ntasks=1
-#SBATCH --mem=2G
 #SBATCH --time=0:30:00
 #SBATCH --output=ninn-%j.out
 set -euo pipefail

@@ -1,0 +1,53 @@
+import os
+from pathlib import Path
+
+from ninn_mpi.cluster.environment import configure_process
+
+ROOT = Path(__file__).resolve().parents[1]
+
+# Before NumPy and JAX load, so that trials in this process have the bits of `ninn run`.
+os.environ.setdefault("NINN_CACHE_DIR", str(ROOT / ".jax_cache"))
+configure_process()
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from tests.processes import PARALLEL_PYTHON, Ninn  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"No test may skip in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the public data sets are not in ../shared/data")
+    return folder
+
+
+@pytest.fixture
+def ninn(tmp_path, monkeypatch):
+    """The command, in a folder of its own."""
+    monkeypatch.chdir(tmp_path)
+    with Ninn(tmp_path) as command:
+        yield command
+
+
+@pytest.fixture(params=["direct", "mpio"])
+def either_writer(request, ninn):
+    """The command, from an installation that writes directly and from one with parallel HDF5."""
+    if request.param == "mpio":
+        if not PARALLEL_PYTHON.exists():
+            pytest.skip("parallel HDF5 is not installed: run scripts/setup-parallel-hdf5")
+        ninn.python = PARALLEL_PYTHON
+    ninn.writer = request.param
+    return ninn
