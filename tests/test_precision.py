@@ -63,7 +63,9 @@ def test_stopping_does_not_depend_on_ranks_kills_shards_or_growth(ninn):
     for name in "killed.h5", "merged.h5":
         assert_same_bits(name, "reference.h5")
     np.testing.assert_array_equal(read("grown.h5")["error"], reference["error"])
-    np.testing.assert_array_equal(read("grown.h5")["repetitions_used"], reference["repetitions_used"])
+    np.testing.assert_array_equal(
+        read("grown.h5")["repetitions_used"], reference["repetitions_used"]
+    )
 
 
 def coverage(mean_error, concentration, target, studies, rng):

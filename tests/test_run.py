@@ -68,7 +68,9 @@ def test_a_number_does_not_depend_on_the_rest_of_the_job(ninn):
     ninn("run some.toml --out some.h5 --workers 2")
     assert runs("some.h5")[0]["workers"] == 2
     for name in "error", "training_mse":
-        np.testing.assert_array_equal(read("some.h5")[name][0, 0], read("all.h5")[name][1, 1, [3, 0], :5])
+        np.testing.assert_array_equal(
+            read("some.h5")[name][0, 0], read("all.h5")[name][1, 1, [3, 0], :5]
+        )
 
 
 def test_one_process_needs_no_mpi(ninn):
@@ -93,14 +95,20 @@ def test_running_a_finished_job_again_changes_no_byte(ninn):
         ({"sample_sizes": [11]}, "--out c.h5", "11 is odd"),
         ({"synthetic": {"correlations": [1.5]}}, "--out c.h5", "1.5 is impossible"),
         (
-            {"synthetic": None, "expression": {"path": "x.csv", "labels": "y.csv", "features": [2]}},
+            {
+                "synthetic": None,
+                "expression": {"path": "x.csv", "labels": "y.csv", "features": [2]},
+            },
             "--out c.h5",
             "x.csv does not exist",
         ),
         ({}, "--out /proc/c.h5", "Cannot write in /proc"),
         ({}, "--out no/c.h5", "Cannot write in"),
         (
-            {"sample_sizes": list(range(4, 2000, 2)), "synthetic": {"features": list(range(2, 52))}},
+            {
+                "sample_sizes": list(range(4, 2000, 2)),
+                "synthetic": {"features": list(range(2, 52))},
+            },
             "--out c.h5 --repetitions 1000000",
             "TB of disk space",
         ),

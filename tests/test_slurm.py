@@ -26,7 +26,9 @@ class Slurm:
     def __call__(self, command):
         namespace = ["nsenter", "-n", "-t", (self.folder / "munged.pid").read_text().strip()]
         env = os.environ | {"SLURM_CONF": str(self.folder / "slurm.conf")}
-        done = subprocess.run([*namespace, *command.split()], env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            [*namespace, *command.split()], env=env, capture_output=True, text=True
+        )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
