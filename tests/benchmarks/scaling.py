@@ -102,17 +102,18 @@ def measure(ninn, options, study_trials):
     like_the_study = f"plan_trials_as({trial_seconds})"
     trials = options.seconds * workers / trial_seconds
     run = pretend(ninn, options.ranks, trials, ROWS, trial_seconds, like_the_study)
-    available = workers * run.seconds
+    serving, whole = workers * run.serving_seconds, workers * run.seconds
     print(f"\n{options.ranks} ranks, sleeping for {run.seconds:.1f} s in {run.units:,} units")
-    show("Workers busy with a unit", f"{run.busy_seconds / available:.1%}")
-    show("The same, less the time to store it", f"{run.slept_seconds / available:.1%}")
+    show("Workers busy, first unit out to last one back", f"{run.busy_seconds / serving:.1%}")
+    show("  not counting the time to store units", f"{run.slept_seconds / serving:.1%}")
+    show("  with planning and the final check", f"{run.busy_seconds / whole:.1%}")
 
     print("\nUnits that take no time")
     empty = pretend(ninn, options.ranks, 100 * options.seconds, 1, 0, "one_trial_a_unit()")
     show(
         "Handed out, with one rule to store", f"{empty.units / empty.serving_seconds:,.0f} a second"
     )
-    trials = 1250 * options.seconds
+    trials = 800 * options.seconds
     alone = pretend(ninn, 2, trials, ROWS, 0, like_the_study)
     show("Storing a unit, one worker", f"{1e3 * alone.busy_seconds / alone.units:.1f} ms")
     crowd = pretend(ninn, options.ranks, trials / 5, ROWS, 0, like_the_study)
@@ -183,7 +184,7 @@ def model(grid, cube, ranks, costs, trials):
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--ranks", type=int, default=64, help="real ranks (64)")
-    parser.add_argument("--seconds", type=float, default=40, help="how long they sleep (40)")
+    parser.add_argument("--seconds", type=float, default=60, help="how long they sleep (60)")
     parser.add_argument("--repetitions", type=int, default=10_000, help="the modelled study's")
     parser.add_argument("--core-hours", type=float, help="its cost (default: from ninn plan)")
     parser.add_argument("--warm-up", type=float, help="a worker's, in seconds (default: likewise)")
