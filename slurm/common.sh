@@ -8,16 +8,30 @@ if ! command -v "$NINN" >/dev/null; then
   exit 2
 fi
 
+# MPICH names its shared memory after the job and step, which a requeued job has again, and hangs on
+# what a killed run left there. Our messages are too few to need shared memory.
+export MPIR_CVAR_NOLOCAL=${MPIR_CVAR_NOLOCAL:-1}
+
 missing_trials() { "$NINN" status --missing "$1" 2>/dev/null || echo unknown; }
 
 # run_until_complete JOB CUBE [options of ninn run]
 run_until_complete() {
-  local job=$1 cube=$2 before after status=0
+  local job=$1 cube=$2 before after status=0 options=()
   shift 2
+  while [ $# -gt 0 ]; do
+    # After a restart, --redo would discard what the last run has just computed.
+    case ${SLURM_RESTART_COUNT:-0}:$1 in
+      0:*) options+=("$1") ;;
+      *:--redo) shift ;;
+      *:--redo=*) ;;
+      *) options+=("$1") ;;
+    esac
+    shift
+  done
   before=$(missing_trials "$cube")
   # Without --kill-on-bad-exit, one dead rank would leave the others waiting for ever.
   srun --mpi="${NINN_MPI:-pmi2}" --kill-on-bad-exit=1 \
-    "$NINN" run "$job" --out "$cube" "$@" || status=$?
+    "$NINN" run "$job" --out "$cube" ${options[@]+"${options[@]}"} || status=$?
   after=$(missing_trials "$cube")
 
   if [ "$status" = 0 ] && [ "$after" = 0 ]; then

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import psutil
@@ -39,12 +40,14 @@ class Slurm:
         """The job's final states. A requeued job is spared Slurm's two-minute hold."""
 
         def ended():
-            if self.field(job, "Reason") == ["BeginTime"]:
-                self(f"scontrol update job {job} StartTime=now")
+            if self.field(job, "JobState") == ["PENDING"] and self.field(job, "Restarts") != ["0"]:
+                time.sleep(2)  # a node rejects a job in the second in which it was taken away
+                if self.field(job, "JobState") == ["PENDING"]:
+                    self(f"scontrol update job {job} StartTime=now")
             states = set(self.field(job, "JobState"))
             return states <= {"COMPLETED", "FAILED", "CANCELLED"} and states
 
-        return wait_until(ended)
+        return wait_until(ended, timeout=120)
 
 
 @pytest.fixture(scope="module")
@@ -94,12 +97,13 @@ def log():
 def test_a_study_stops_requeues_itself_and_finishes(slurm, ninn, monkeypatch):
     ninn(f"run {write_job(repetitions=1000)} --out reference.h5")
     slow_at_first(monkeypatch)
-    job = slurm(f"{SBATCH} --nodes=2 --ntasks=4 slurm/full_study.sh job.toml")
+    job = slurm(f"{SBATCH} --nodes=2 --ntasks=4 slurm/full_study.sh job.toml job.h5 --redo lda")
     wait_for_trials("job.h5")
     slurm(f"scancel --signal=USR1 {job}")  # as --signal does before the wall time
     assert slurm.wait(job) == {"COMPLETED"}, log()
     assert slurm.field(job, "NodeList") == ["n[1-2]"]
     assert [run["state"] for run in runs("job.h5")] == ["stopped", "complete"]
+    assert sum(run["trials"] for run in runs("job.h5")) == 4000  # nothing was redone on restart
     assert_same_bits("job.h5", "reference.h5")
 
 
