@@ -31,9 +31,10 @@ class BaselineNetwork:
     def mse(self):
         return self.trace[-1][1]
 
-    def predict(self, points):
+    def scores(self, points):
         inputs = _inputs(points, self.mean, self.factor)
-        return _forward(self.weights, self.hidden_units, inputs)[1].argmax(axis=0)
+        scores = _forward(self.weights, self.hidden_units, inputs)[1]
+        return np.where(np.isfinite(inputs).all(axis=0), scores, np.nan)
 
 
 def _inputs(points, mean, factor):
@@ -46,7 +47,7 @@ def _forward(weights, units, inputs):
     split = units * len(inputs)
     hidden = np.ones((units + 1, inputs.shape[1]))
     hidden[:-1] = AMPLITUDE * np.tanh(GAIN * weights[:split].reshape(units, -1) @ inputs)
-    return hidden, AMPLITUDE * np.tanh(GAIN * weights[split:].reshape(-1, units + 1) @ hidden)
+    return hidden, weights[split:].reshape(-1, units + 1) @ hidden
 
 
 def _fill_jacobian(jacobian, weights, inputs, hidden, outputs):
@@ -79,7 +80,8 @@ def train_network(points, labels, classes, rng, settings):
     )
 
     def evaluate(weights):
-        hidden, outputs = _forward(weights, units, inputs)
+        hidden, scores = _forward(weights, units, inputs)
+        outputs = AMPLITUDE * np.tanh(GAIN * scores)
         residuals = (targets - outputs).ravel()
         return residuals @ residuals, residuals, hidden, outputs
 

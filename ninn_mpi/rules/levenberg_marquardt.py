@@ -52,7 +52,7 @@ class SmallImprovements(NamedTuple):
     settings: Training
 
     def init(self, weights: Array) -> Array:
-        return jnp.int32(0)
+        return jnp.zeros((), jnp.int32)
 
     def update(
         self, memory: Array, weights: Array, error_before: Array, error: Array

@@ -1,57 +1,192 @@
-"""J'J and J'r of the network, without forming the Jacobian J."""
+"""The damped normal equations of the network, (J'J + damping D) step = J'r, and their solution.
 
-from typing import NamedTuple
+D is the diagonal of J'J, with a floor. At one point let x be the input and h the hidden output,
+each with its bias entry, and g_j and q_k the slopes of hidden unit j and output k. Then
 
+    dy_k / dW_ji = q_k V_kj g_j x_i          dy_k / dV_kl = q_k h_l  (0 for other rows of V)
+
+**With many points** the Jacobian J is never formed. Multiplying these derivatives and summing over
+outputs and points gives the blocks of J'J, each of them one matrix product over the points:
+
+    [W_ji, W_j'i'] =      sum (g_j g_j' sum_k q_k^2 V_kj V_kj') (x_i x_i')
+    [W_ji, V_kl]   = V_kj sum (g_j x_i) (q_k^2 h_l)
+    [V_kl, V_kl']  =      sum (q_k^2 h_l) h_l'                  (0 between different outputs)
+
+Both factors of the first block are symmetric, so only the pairs j <= j' and i <= i' are computed.
+For 10-15-2 that makes 14,000 multiplications a point, where half of the dense product has 39,000.
+With e_k = q_k r_k, the right-hand side J'r is
+
+    [W_ji] = sum (g_j sum_k V_kj e_k) x_i          [V_kl] = sum e_k h_l
+
+**With few points** J is small, and (J'J + damping D) D^-1 J' = J' (J D^-1 J' + damping I) gives the
+same step from a system with one row a residual:
+
+    step = D^-1 J' (J D^-1 J' + damping I)^-1 r
+
+A padding point has q = 0, so it adds nothing to either system.
+"""
+
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple, TypeVar, cast
+
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from ninn_mpi.rules.levenberg_marquardt import DampedSolver
 from ninn_mpi.rules.network import Activations, Batch, Shape, layers, matmul, residuals, slope
+from ninn_mpi.rules.positive_definite import CORNER, bordered, solve_bordered
+
+# Points whose products are summed at a time: few enough to stay in the processor's cache.
+CHUNK = 320
+# Residuals per weight below which the dual system is the cheaper one.
+DUAL_LIMIT = 0.85
+
+T = TypeVar("T")
 
 
-class NormalEquations(NamedTuple):
-    matrix: Array  # J'J [weights, weights]
-    gradient: Array  # J'r [weights]
+class _Sums(NamedTuple):
+    """The sums over points in the derivation above."""
+
+    hidden_hidden: Array  # [pairs of hidden units, pairs of inputs]
+    hidden_output: Array  # [hidden weights, output weights]
+    output_output: Array  # [output weights, hidden + 1]
+    hidden_gradient: Array  # [hidden, features + 1]
+    output_gradient: Array  # [classes, hidden + 1]
 
 
-def pair_products(rows: Array) -> Array:
+def damped_solver(
+    shape: Shape, batch: Batch, floor: float, weights: Array, activations: Activations
+) -> DampedSolver:
+    """Damping -> step. A failed factorisation gives NaN."""
+    if batch.targets.size < DUAL_LIMIT * len(weights):
+        return dual_solver(shape, batch, floor, weights, activations)
+    system = normal_equations(shape, batch, weights, activations)
+    scale = jnp.maximum(system[np.diag_indices(len(weights))], floor)
+    return lambda damping: solve_bordered(system, damping * scale)
+
+
+def dual_solver(
+    shape: Shape, batch: Batch, floor: float, weights: Array, activations: Activations
+) -> DampedSolver:
+    x, h = batch.inputs, activations.hidden
+    v = layers(shape, weights)[1][:, :-1]
+    g, q = _slopes(batch, activations)
+    by_hidden = _outer(g, x)[:, None] * (jnp.repeat(v.T, len(x), axis=0)[:, :, None] * q)
+    by_output = _outer(q, h)[:, None] * _own_output(shape)[:, :, None]
+    derivatives = jnp.concatenate([by_hidden, by_output]).reshape(len(weights), -1)  # J'
+    scaled = derivatives / jnp.maximum(jnp.sum(derivatives**2, axis=1, keepdims=True), floor)
+    system = bordered(matmul(derivatives.T, scaled), residuals(batch, activations.outputs).ravel())
+    return lambda damping: matmul(scaled, solve_bordered(system, jnp.full(q.size, damping)))
+
+
+def normal_equations(shape: Shape, batch: Batch, weights: Array, activations: Activations) -> Array:
+    """J'J, bordered by J'r."""
+    v = layers(shape, weights)[1][:, :-1]
+    sums = _chunked_sums(v, batch, activations)
+    blocks = sums.hidden_output.reshape(shape.hidden, -1, shape.classes, shape.hidden + 1)
+    sums = sums._replace(hidden_output=blocks * v.T[:, None, :, None])
+    values = jnp.concatenate([jnp.array([0, CORNER], weights.dtype), *map(jnp.ravel, sums)])
+    places = _places(shape, sums)
+    return _rows(_stored(values), places.ravel()).reshape(places.shape)
+
+
+def _places(shape: Shape, sums: _Sums) -> np.ndarray:
+    """Where each entry of the bordered matrix is among 0, the corner and the flattened `sums`.
+
+    One gather through this table is several times faster than assembling the blocks at every step.
+    """
+    zero, corner = np.uint32(0), np.uint32(1)
+    starts = np.cumsum([2, *(part.size for part in sums)])
+    hh, ho, oo, *gradients = (np.arange(*span, dtype=np.uint32) for span in pairwise(starts))
+    hh = hh.reshape(sums.hidden_hidden.shape)[_pair_index(shape.hidden)]
+    hh = hh[:, :, _pair_index(shape.features + 1)].swapaxes(1, 2).reshape(shape.hidden_weights, -1)
+    ho = ho.reshape(shape.hidden_weights, -1)
+    oo = oo.reshape(shape.output_weights, 1, -1)
+    oo = np.where(_own_output(shape)[:, :, None], oo, zero).reshape(shape.output_weights, -1)
+    gradient = np.concatenate(gradients)[None]
+    return np.block([[np.block([[hh, ho], [ho.T, oo]]), gradient.T], [gradient, corner]])
+
+
+def _chunked_sums(v: Array, batch: Batch, activations: Activations) -> _Sums:
+    size = batch.targets.shape[1]
+    if size <= CHUNK or size % CHUNK:
+        return _sums(v, batch, activations)
+
+    def chunk_sums(index: Array | int) -> _Sums:
+        cut = partial(
+            lax.dynamic_slice_in_dim,
+            start_index=index * CHUNK,
+            slice_size=CHUNK,
+            axis=1,
+            allow_negative_indices=False,
+        )
+        return _sums(v, *jax.tree.map(cut, (batch, activations)))
+
+    def add_chunk(index: Array, total: _Sums) -> _Sums:
+        return _Sums(*map(jnp.add, total, chunk_sums(index)))
+
+    zeros = _Sums(*map(jnp.zeros_like, jax.eval_shape(chunk_sums, 0)))
+    chunks = jnp.count_nonzero(batch.targets[0, ::CHUNK])  # the padding comes last
+    total: _Sums = lax.fori_loop(0, chunks, add_chunk, zeros)
+    return total
+
+
+def _sums(v: Array, batch: Batch, activations: Activations) -> _Sums:
+    x, h = batch.inputs, activations.hidden
+    g, q = _slopes(batch, activations)
+    e = q * residuals(batch, activations.outputs)
+    x, h, g, q, e = _stored((x, h, g, q, e))
+    qh = _outer(q * q, h)
+    return _Sums(
+        matmul(_pair_products(g) * _mix(_stored(_pair_products(v.T)), q * q), _pair_products(x).T),
+        matmul(_outer(g, x), qh.T),
+        matmul(qh, h.T),
+        matmul(g * _mix(v.T, e), x.T),
+        matmul(e, h.T),
+    )
+
+
+def _stored(values: T) -> T:
+    """Keeps the compiler from computing `values` again inside each loop that reads them."""
+    return cast(T, lax.optimization_barrier(values))  # type: ignore[no-untyped-call]
+
+
+def _slopes(batch: Batch, activations: Activations) -> tuple[Array, Array]:
+    """g [hidden, points] and q [classes, points]."""
+    return slope(activations.hidden[:-1]), slope(activations.outputs) * jnp.abs(batch.targets)
+
+
+def _mix(coefficients: Array, rows: Array) -> Array:
+    """`coefficients @ rows`, written out so that it fuses with what it multiplies."""
+    first, *others = (coefficients[:, k, None] * rows[k] for k in range(len(rows)))
+    return sum(others, first)
+
+
+def _outer(first: Array, second: Array) -> Array:
+    """Every row of `first` times every row of `second`."""
+    return (first[:, None] * second[None]).reshape(-1, first.shape[1])
+
+
+def _pair_products(rows: Array) -> Array:
     first, second = np.triu_indices(len(rows))
-    return rows[first] * rows[second]
+    return _rows(rows, first) * _rows(rows, second)
+
+
+def _rows(array: Array, index: np.ndarray) -> Array:
+    return array.at[index.astype(np.uint32)].get(mode="promise_in_bounds")
 
 
 def _pair_index(count: int) -> np.ndarray:
+    """[i, i'] -> the place of that pair among the `_pair_products`."""
     first, second = np.triu_indices(count)
     index = np.empty((count, count), np.int32)
     index[first, second] = index[second, first] = np.arange(len(first))
     return index
 
 
-def normal_equations(
-    shape: Shape, batch: Batch, input_pairs: Array, weights: Array, activations: Activations
-) -> NormalEquations:
-    x, h = batch.inputs, activations.hidden
-    v = layers(shape, weights)[1][:, :-1]
-    g = slope(h[:-1])
-    q = slope(activations.outputs) * jnp.abs(batch.targets)
-    delta = q * residuals(batch, activations.outputs)
-    gradient = jnp.concatenate(
-        [matmul(g * matmul(v.T, delta), x.T).ravel(), matmul(delta, h.T).ravel()]
-    )
-    packed = matmul(pair_products(g) * matmul(pair_products(v.T), q * q), input_pairs.T)
-    hh = packed[_pair_index(shape.hidden)][:, :, _pair_index(len(x))].transpose(0, 2, 1, 3)
-    hh = hh.reshape(shape.hidden_weights, -1)
-    qh = ((q * q)[:, None] * h[None]).reshape(shape.output_weights, -1)
-    gx = (g[:, None] * x[None]).reshape(shape.hidden_weights, -1)
-    ho = matmul(gx, qh.T).reshape(shape.hidden, len(x), shape.classes, -1) * v.T[:, None, :, None]
-    ho = ho.reshape(shape.hidden_weights, -1)
-    oo = matmul(qh, h.T).reshape(shape.classes, len(h), 1, len(h))
-    oo = (oo * jnp.eye(shape.classes, dtype=oo.dtype)[:, None, :, None]).reshape(len(qh), -1)
-    return NormalEquations(jnp.block([[hh, ho], [ho.T, oo]]), gradient)
-
-
-def solve_damped(system: NormalEquations, floor: float, damping: Array) -> Array:
-    """Solves (J'J + damping diag(J'J)) step = J'r. A failed factorisation gives NaN."""
-    scale = jnp.maximum(jnp.diag(system.matrix), floor)
-    factor = lax.linalg.cholesky(system.matrix + jnp.diag(damping * scale), symmetrize_input=False)
-    half = lax.linalg.triangular_solve(factor, system.gradient, left_side=True, lower=True)
-    return lax.linalg.triangular_solve(factor, half, left_side=True, lower=True, transpose_a=True)
+def _own_output(shape: Shape) -> np.ndarray:
+    """[output weights, classes]: 1 where the weight feeds that output."""
+    return np.repeat(np.eye(shape.classes, dtype=np.float32), shape.hidden + 1, axis=0)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ninn_mpi.arrays import Streams
-from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
 from ninn_mpi.rules.training_settings import MAX_FEATURES, MAX_WEIGHTS, Training
 
 
@@ -24,7 +24,13 @@ def fit_network(sample: Sample, rng: np.random.Generator, training: Training) ->
     from ninn_mpi.rules import training as trainer  # only a process that trains pays for JAX
 
     network = trainer.train_network(*sample, rng, training)
-    return Fit(network.predict, network.status, network.steps, network.mse, lambda: network.trace)
+    return Fit(
+        lambda points: best_class(network.scores(points)),
+        network.status,
+        network.steps,
+        network.mse,
+        lambda: network.trace,
+    )
 
 
 def network_seconds(points: int, features: int, training: Training) -> float:

@@ -9,9 +9,9 @@ import numpy as np
 from jax import Array
 
 from ninn_mpi.rules import network
-from ninn_mpi.rules.levenberg_marquardt import DampedSolver, SmallImprovements, minimise
-from ninn_mpi.rules.network import Activations, Batch, Shape
-from ninn_mpi.rules.normal_equations import normal_equations, pair_products, solve_damped
+from ninn_mpi.rules.levenberg_marquardt import SmallImprovements, minimise
+from ninn_mpi.rules.network import Batch, Shape
+from ninn_mpi.rules.normal_equations import damped_solver
 from ninn_mpi.rules.status import Status
 from ninn_mpi.rules.training_settings import MAX_POINTS, Training
 
@@ -21,6 +21,10 @@ PADDED_SIZES = (
     *(7680, 10_240, 15_360, 20_480, 30_720, MAX_POINTS),
 )
 PREDICTION_BLOCK = 256
+COMPILER_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,  # where the processor has it
+    "xla_disable_hlo_passes": "cse_barrier_expander",  # it would drop the barriers before fusing
+}
 
 
 class TraceStep(NamedTuple):
@@ -73,16 +77,17 @@ class TrainedNetwork:
             for step, (mse, damping, accepted) in enumerate(self.history.tolist(), start=1)
         ]
 
-    def predict(self, points: np.ndarray) -> np.ndarray:
-        labels = np.empty(len(points), np.intp)
+    def scores(self, points: np.ndarray) -> np.ndarray:
+        """[classes, points], before the output activation. The largest wins."""
+        scores = np.empty((self.shape.classes, len(points)), np.float32)
         for start in range(0, len(points), PREDICTION_BLOCK):
             block = points[start : start + PREDICTION_BLOCK]
             inputs = self.scaling.inputs(block, PREDICTION_BLOCK)
-            scores = np.asarray(_scores(self.shape, self.weights, inputs))
-            if not (np.isfinite(inputs).all() and np.isfinite(scores).all()):
-                raise FloatingPointError("the network's output is not finite")
-            labels[start : start + len(block)] = scores.argmax(axis=0)[: len(block)]
-        return labels
+            values = np.asarray(_scores(self.shape, self.weights, inputs))
+            # The hidden units would saturate an infinite input into a finite score.
+            values = np.where(np.isfinite(inputs).all(axis=0), values, np.nan)
+            scores[:, start : start + len(block)] = values[:, : len(block)]
+        return scores
 
 
 def train_network(
@@ -112,17 +117,12 @@ def padded_size(count: int) -> int:
     return next(size for size in PADDED_SIZES if size >= count)
 
 
-@partial(jax.jit, static_argnames=("shape", "settings"))
+@partial(jax.jit, static_argnames=("shape", "settings"), compiler_options=COMPILER_OPTIONS)
 def _fit(
     shape: Shape, settings: Training, weights: Array, inputs: Array, targets: Array
 ) -> tuple[Array, Array, Array, Array]:
     batch = Batch(inputs, targets)
-    input_pairs = pair_products(inputs)
-
-    def linearise(weights: Array, activations: Activations) -> DampedSolver:
-        system = normal_equations(shape, batch, input_pairs, weights, activations)
-        return partial(solve_damped, system, settings.diagonal_floor)
-
+    linearise = partial(damped_solver, shape, batch, settings.diagonal_floor)
     evaluate = partial(network.evaluate, shape, batch)
     state, history = minimise(weights, evaluate, linearise, SmallImprovements(settings), settings)
     return state.weights, state.status, state.steps, history
