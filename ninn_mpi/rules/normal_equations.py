@@ -6,7 +6,7 @@ each with its bias entry, and g_j and q_k the slopes of hidden unit j and output
     dy_k / dW_ji = q_k V_kj g_j x_i          dy_k / dV_kl = q_k h_l  (0 for other rows of V)
 
 **With many points** the Jacobian J is never formed. Multiplying these derivatives and summing over
-outputs and points gives the blocks of J'J, each of them one matrix product over the points:
+outputs and points gives the blocks of J'J, each of them a matrix product over the points:
 
     [W_ji, W_j'i'] =      sum (g_j g_j' sum_k q_k^2 V_kj V_kj') (x_i x_i')
     [W_ji, V_kl]   = V_kj sum (g_j x_i) (q_k^2 h_l)
@@ -26,8 +26,8 @@ same step from a system with one row a residual:
 A padding point has q = 0, so it adds nothing to either system.
 """
 
+from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple, TypeVar, cast
 
 import jax
@@ -47,22 +47,33 @@ DUAL_LIMIT = 0.85
 T = TypeVar("T")
 
 
+class _Factors(NamedTuple):
+    """What J'J needs of each point."""
+
+    x: Array
+    h: Array
+    g: Array
+    q_squared: Array
+
+
 class _Sums(NamedTuple):
-    """The sums over points in the derivation above."""
+    """The sums over points in J'J. Its last two blocks share a factor, and so one product."""
 
     hidden_hidden: Array  # [pairs of hidden units, pairs of inputs]
-    hidden_output: Array  # [hidden weights, output weights]
-    output_output: Array  # [output weights, hidden + 1]
-    hidden_gradient: Array  # [hidden, features + 1]
-    output_gradient: Array  # [classes, hidden + 1]
+    with_output: Array  # [hidden weights + hidden + 1, output weights]
 
 
 def damped_solver(
     shape: Shape, batch: Batch, floor: float, weights: Array, activations: Activations
 ) -> DampedSolver:
-    """Damping -> step. A failed factorisation gives NaN."""
-    if batch.targets.size < DUAL_LIMIT * len(weights):
-        return dual_solver(shape, batch, floor, weights, activations)
+    """Damping -> step, by the cheaper system. A failed factorisation gives NaN."""
+    few = batch.targets.size < DUAL_LIMIT * len(weights)
+    return (dual_solver if few else primal_solver)(shape, batch, floor, weights, activations)
+
+
+def primal_solver(
+    shape: Shape, batch: Batch, floor: float, weights: Array, activations: Activations
+) -> DampedSolver:
     system = normal_equations(shape, batch, weights, activations)
     scale = jnp.maximum(system[np.diag_indices(len(weights))], floor)
     return lambda damping: solve_bordered(system, damping * scale)
@@ -75,7 +86,7 @@ def dual_solver(
     v = layers(shape, weights)[1][:, :-1]
     g, q = _slopes(batch, activations)
     by_hidden = _outer(g, x)[:, None] * (jnp.repeat(v.T, len(x), axis=0)[:, :, None] * q)
-    by_output = _outer(q, h)[:, None] * _own_output(shape)[:, :, None]
+    by_output = _outer(q, h)[:, None] * _own_output(shape)[:, :, None].astype(q.dtype)
     derivatives = jnp.concatenate([by_hidden, by_output]).reshape(len(weights), -1)  # J'
     scaled = derivatives / jnp.maximum(jnp.sum(derivatives**2, axis=1, keepdims=True), floor)
     system = bordered(matmul(derivatives.T, scaled), residuals(batch, activations.outputs).ravel())
@@ -84,69 +95,77 @@ def dual_solver(
 
 def normal_equations(shape: Shape, batch: Batch, weights: Array, activations: Activations) -> Array:
     """J'J, bordered by J'r."""
+    x, h = batch.inputs, activations.hidden
     v = layers(shape, weights)[1][:, :-1]
-    sums = _chunked_sums(v, batch, activations)
-    blocks = sums.hidden_output.reshape(shape.hidden, -1, shape.classes, shape.hidden + 1)
-    sums = sums._replace(hidden_output=blocks * v.T[:, None, :, None])
-    values = jnp.concatenate([jnp.array([0, CORNER], weights.dtype), *map(jnp.ravel, sums)])
-    places = _places(shape, sums)
-    return _rows(_stored(values), places.ravel()).reshape(places.shape)
+    g, q = _slopes(batch, activations)
+    e, q_squared, v_pairs = _stored(
+        (q * residuals(batch, activations.outputs), q * q, _pair_products(v.T))
+    )
+    sums = _in_chunks(partial(_sums, v_pairs), _Factors(x, h, g, q_squared), batch.targets[0] != 0)
+    hidden_output, output_output = jnp.split(sums.with_output, [shape.hidden_weights])
+    parts = (
+        jnp.array([0, CORNER], weights.dtype),
+        sums.hidden_hidden,
+        hidden_output.reshape(shape.hidden, len(x), shape.classes, len(h)) * v.T[:, None, :, None],
+        output_output,
+        matmul(g * _mix(v.T, e), x.T),
+        matmul(e, h.T),
+    )
+    places = _places(shape, [part.size for part in parts])
+    values = _stored(jnp.concatenate([part.ravel() for part in parts]))
+    return _rows(values, places.ravel()).reshape(places.shape)
 
 
-def _places(shape: Shape, sums: _Sums) -> np.ndarray:
-    """Where each entry of the bordered matrix is among 0, the corner and the flattened `sums`.
+def _places(shape: Shape, sizes: list[int]) -> np.ndarray:
+    """Where each entry of the bordered matrix is among the flattened parts, of those `sizes`.
 
     One gather through this table is several times faster than assembling the blocks at every step.
     """
-    zero, corner = np.uint32(0), np.uint32(1)
-    starts = np.cumsum([2, *(part.size for part in sums)])
-    hh, ho, oo, *gradients = (np.arange(*span, dtype=np.uint32) for span in pairwise(starts))
-    hh = hh.reshape(sums.hidden_hidden.shape)[_pair_index(shape.hidden)]
-    hh = hh[:, :, _pair_index(shape.features + 1)].swapaxes(1, 2).reshape(shape.hidden_weights, -1)
-    ho = ho.reshape(shape.hidden_weights, -1)
-    oo = oo.reshape(shape.output_weights, 1, -1)
+    numbers = np.arange(sum(sizes), dtype=np.uint32)
+    (zero, corner), hh, ho, oo, *gradients = np.split(numbers, np.cumsum(sizes[:-1]))
+    units, inputs = _pair_index(shape.hidden), _pair_index(shape.features + 1)
+    hh = hh.reshape(units.max() + 1, -1)[units[:, None, :, None], inputs[:, None]]
+    hh, ho = hh.reshape(shape.hidden_weights, -1), ho.reshape(shape.hidden_weights, -1)
+    oo = oo.reshape(-1, shape.output_weights).T[:, None]
     oo = np.where(_own_output(shape)[:, :, None], oo, zero).reshape(shape.output_weights, -1)
     gradient = np.concatenate(gradients)[None]
     return np.block([[np.block([[hh, ho], [ho.T, oo]]), gradient.T], [gradient, corner]])
 
 
-def _chunked_sums(v: Array, batch: Batch, activations: Activations) -> _Sums:
-    size = batch.targets.shape[1]
-    if size <= CHUNK or size % CHUNK:
-        return _sums(v, batch, activations)
+def _sums(v_pairs: Array, factors: _Factors) -> _Sums:
+    x, h, g, q_squared = _stored(factors)
+    return _Sums(
+        matmul(_pair_products(g) * _mix(v_pairs, q_squared), _pair_products(x).T),
+        matmul(jnp.concatenate([_outer(g, x), h]), _outer(q_squared, h).T),
+    )
+
+
+def _in_chunks(sums: Callable[[_Factors], _Sums], factors: _Factors, real: Array) -> _Sums:
+    """`sums(factors)`. The `real` points come first, and chunks of only padding are skipped."""
+    if len(real) <= CHUNK or len(real) % CHUNK:
+        return sums(factors)
 
     def chunk_sums(index: Array | int) -> _Sums:
-        cut = partial(
-            lax.dynamic_slice_in_dim,
-            start_index=index * CHUNK,
-            slice_size=CHUNK,
-            axis=1,
-            allow_negative_indices=False,
-        )
-        return _sums(v, *jax.tree.map(cut, (batch, activations)))
+        def cut(rows: Array) -> Array:
+            return lax.dynamic_slice_in_dim(
+                rows, index * CHUNK, CHUNK, axis=1, allow_negative_indices=False
+            )
 
-    def add_chunk(index: Array, total: _Sums) -> _Sums:
-        return _Sums(*map(jnp.add, total, chunk_sums(index)))
+        return sums(jax.tree.map(cut, factors))
 
-    zeros = _Sums(*map(jnp.zeros_like, jax.eval_shape(chunk_sums, 0)))
-    chunks = jnp.count_nonzero(batch.targets[0, ::CHUNK])  # the padding comes last
-    total: _Sums = lax.fori_loop(0, chunks, add_chunk, zeros)
-    return total
+    first, second = jax.eval_shape(chunk_sums, 0)
 
+    def unpack(total: Array) -> _Sums:
+        head, tail = jnp.split(total, [first.size])
+        return _Sums(head.reshape(first.shape), tail.reshape(second.shape))
 
-def _sums(v: Array, batch: Batch, activations: Activations) -> _Sums:
-    x, h = batch.inputs, activations.hidden
-    g, q = _slopes(batch, activations)
-    e = q * residuals(batch, activations.outputs)
-    x, h, g, q, e = _stored((x, h, g, q, e))
-    qh = _outer(q * q, h)
-    return _Sums(
-        matmul(_pair_products(g) * _mix(_stored(_pair_products(v.T)), q * q), _pair_products(x).T),
-        matmul(_outer(g, x), qh.T),
-        matmul(qh, h.T),
-        matmul(g * _mix(v.T, e), x.T),
-        matmul(e, h.T),
-    )
+    # One vector for both totals, since XLA does not vectorise an addition in place.
+    def add_chunk(index: Array, total: Array) -> Array:
+        parts = zip(unpack(total), chunk_sums(index), strict=True)
+        return jnp.concatenate([so_far.ravel() + part.ravel() for so_far, part in parts])
+
+    zeros = jnp.zeros(first.size + second.size, first.dtype)
+    return unpack(lax.fori_loop(0, jnp.count_nonzero(real[::CHUNK]), add_chunk, zeros))
 
 
 def _stored(values: T) -> T:
@@ -188,5 +207,5 @@ def _pair_index(count: int) -> np.ndarray:
 
 
 def _own_output(shape: Shape) -> np.ndarray:
-    """[output weights, classes]: 1 where the weight feeds that output."""
-    return np.repeat(np.eye(shape.classes, dtype=np.float32), shape.hidden + 1, axis=0)
+    """[output weights, classes]: whether the weight feeds that output."""
+    return np.repeat(np.eye(shape.classes, dtype=bool), shape.hidden + 1, axis=0)

@@ -1,7 +1,8 @@
 """Trains the network on labelled points: standardise, pad, and run one compiled fit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import jax
@@ -21,9 +22,10 @@ PADDED_SIZES = (
     *(7680, 10_240, 15_360, 20_480, 30_720, MAX_POINTS),
 )
 PREDICTION_BLOCK = 256
-COMPILER_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,  # where the processor has it
-    "xla_disable_hlo_passes": "cse_barrier_expander",  # it would drop the barriers before fusing
+CPU_COMPILER_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,  # a wish, which narrower processors ignore
+    # This pass would remove the barriers of `normal_equations` before they have stopped any fusion.
+    "xla_disable_hlo_passes": "cse_barrier_expander",
 }
 
 
@@ -35,21 +37,23 @@ class TraceStep(NamedTuple):
 
 
 class Scaling(NamedTuple):
-    mean: np.ndarray
+    mean: np.ndarray  # [features]
     factor: np.ndarray
 
     @classmethod
     def of(cls, points: np.ndarray) -> "Scaling":
         """A constant feature taught the network nothing, so it is zero in every input."""
-        varies = np.ptp(points, axis=0) > 0
-        deviation = points.std(axis=0)
+        rows = np.ascontiguousarray(points.T, float)  # NumPy sums along rows several times faster
+        varies = (rows != rows[:, :1]).any(axis=1)
+        deviation = rows.std(axis=1)
         factor = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
-        return cls(points.mean(axis=0), factor)
+        return cls(rows.mean(axis=1), factor)
 
     def inputs(self, points: np.ndarray, size: int) -> np.ndarray:
         """[features + 1, size]: standardised, with a row of ones, and padded with zeros."""
         inputs = np.zeros((len(self.mean) + 1, size), np.float32)
-        inputs[:-1, : len(points)] = ((points - self.mean) * self.factor).T
+        centred = np.subtract(points.T, self.mean[:, None], order="C")
+        np.multiply(centred, self.factor[:, None], out=inputs[:-1, : len(points)])
         inputs[-1] = 1
         return inputs
 
@@ -97,7 +101,7 @@ def train_network(
     rng: np.random.Generator,
     settings: Training,
 ) -> TrainedNetwork:
-    """Fits `points` [N, features] with `labels` [N] in 0..classes-1, from weights drawn by `rng`."""
+    """Fits `points` [N, features] to `labels` [N] below `classes`. `rng` draws the weights."""
     count, features = points.shape
     shape = Shape(features, settings.hidden_units(features), classes)
     size = padded_size(count)
@@ -105,7 +109,7 @@ def train_network(
     targets = np.zeros((classes, size), np.float32)
     targets[:, :count] = np.where(labels == np.arange(classes)[:, None], 1, -1)
     start = network.initial_weights(shape, rng).astype(np.float32)
-    fit = _fit(shape, settings, start, scaling.inputs(points, size), targets)
+    fit = _compiled_fit()(shape, settings, start, scaling.inputs(points, size), targets)
     weights, status, steps, history = map(np.asarray, fit)
     history = history[:steps] / np.array([count * classes, 1, 1])
     return TrainedNetwork(shape, scaling, weights, Status(int(status)), history)
@@ -117,7 +121,13 @@ def padded_size(count: int) -> int:
     return next(size for size in PADDED_SIZES if size >= count)
 
 
-@partial(jax.jit, static_argnames=("shape", "settings"), compiler_options=COMPILER_OPTIONS)
+@cache
+def _compiled_fit() -> Callable[..., tuple[Array, Array, Array, Array]]:
+    """Made on first use, since asking for the backend starts it."""
+    options = CPU_COMPILER_OPTIONS if jax.default_backend() == "cpu" else None
+    return jax.jit(_fit, static_argnames=("shape", "settings"), compiler_options=options)
+
+
 def _fit(
     shape: Shape, settings: Training, weights: Array, inputs: Array, targets: Array
 ) -> tuple[Array, Array, Array, Array]:
