@@ -1,4 +1,4 @@
-"""The dense NumPy trainer: an oracle for the package's trainer, and the peer that it is timed against.
+"""The dense NumPy trainer: an oracle for the package's trainer, and the peer it is timed against.
 
 float64, an analytic Jacobian written in place, `dsyrk` for J'J, LAPACK's Cholesky, and both J'J and
 the forward pass kept between steps. It shares no mathematics with the package.
@@ -68,8 +68,9 @@ def _fill_jacobian(jacobian, weights, inputs, hidden, outputs):
 def train_network(points, labels, classes, rng, settings):
     count, features = points.shape
     units = settings.hidden_units(features)
-    mean = points.mean(axis=0)
-    factor = 1 / np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
+    rows = np.ascontiguousarray(points.T)
+    mean = rows.mean(axis=1)
+    factor = 1 / np.where(np.ptp(rows, axis=1) > 0, rows.std(axis=1), np.inf)
     inputs = _inputs(points, mean, factor)
     targets = np.where(labels == np.arange(classes)[:, None], 1.0, -1.0)
     weights = np.concatenate(

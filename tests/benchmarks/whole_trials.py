@@ -97,7 +97,7 @@ def print_agreement(ours, baseline):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=6)
-    parser.add_argument("--repetitions", type=int, default=1, help="of each trial in a round")
+    parser.add_argument("--repetitions", type=int, default=3, help="of each trial in a round")
     options = parser.parse_args()
     if min(options.rounds, options.repetitions) < 1:
         parser.error("--rounds and --repetitions must be at least 1")
