@@ -1,4 +1,4 @@
-"""The dense NumPy trainer: an oracle for the package's trainer, and the peer that it is timed against.
+"""The dense NumPy trainer: an oracle for the package's trainer, and the peer it is timed against.
 
 float64, an analytic Jacobian written in place, `dsyrk` for J'J, LAPACK's Cholesky, and both J'J and
 the forward pass kept between steps. It shares no mathematics with the package.
@@ -31,9 +31,10 @@ class BaselineNetwork:
     def mse(self):
         return self.trace[-1][1]
 
-    def predict(self, points):
+    def scores(self, points):
         inputs = _inputs(points, self.mean, self.factor)
-        return _forward(self.weights, self.hidden_units, inputs)[1].argmax(axis=0)
+        scores = _forward(self.weights, self.hidden_units, inputs)[1]
+        return np.where(np.isfinite(inputs).all(axis=0), scores, np.nan)
 
 
 def _inputs(points, mean, factor):
@@ -46,7 +47,7 @@ def _forward(weights, units, inputs):
     split = units * len(inputs)
     hidden = np.ones((units + 1, inputs.shape[1]))
     hidden[:-1] = AMPLITUDE * np.tanh(GAIN * weights[:split].reshape(units, -1) @ inputs)
-    return hidden, AMPLITUDE * np.tanh(GAIN * weights[split:].reshape(-1, units + 1) @ hidden)
+    return hidden, weights[split:].reshape(-1, units + 1) @ hidden
 
 
 def _fill_jacobian(jacobian, weights, inputs, hidden, outputs):
@@ -67,8 +68,9 @@ def _fill_jacobian(jacobian, weights, inputs, hidden, outputs):
 def train_network(points, labels, classes, rng, settings):
     count, features = points.shape
     units = settings.hidden_units(features)
-    mean = points.mean(axis=0)
-    factor = 1 / np.where(np.ptp(points, axis=0) > 0, points.std(axis=0), np.inf)
+    rows = np.ascontiguousarray(points.T)
+    mean = rows.mean(axis=1)
+    factor = 1 / np.where(np.ptp(rows, axis=1) > 0, rows.std(axis=1), np.inf)
     inputs = _inputs(points, mean, factor)
     targets = np.where(labels == np.arange(classes)[:, None], 1.0, -1.0)
     weights = np.concatenate(
@@ -79,7 +81,8 @@ def train_network(points, labels, classes, rng, settings):
     )
 
     def evaluate(weights):
-        hidden, outputs = _forward(weights, units, inputs)
+        hidden, scores = _forward(weights, units, inputs)
+        outputs = AMPLITUDE * np.tanh(GAIN * scores)
         residuals = (targets - outputs).ravel()
         return residuals @ residuals, residuals, hidden, outputs
 
