@@ -5,7 +5,7 @@ import traceback
 
 import click
 
-from ninn_mpi.cli import cubes, jobs, run
+from ninn_mpi.cli import cubes, inspect, jobs, run
 from ninn_mpi.cluster.launcher import is_launched, launched_rank
 from ninn_mpi.errors import UserError
 
@@ -14,6 +14,7 @@ from ninn_mpi.errors import UserError
     commands=[
         *(run.run, jobs.plan, jobs.init, jobs.doctor),
         *(cubes.status, cubes.summary, cubes.export, cubes.merge, cubes.replay),
+        inspect.inspect,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -1,132 +1,124 @@
-"""Expression tables: delimited text with a sample in each row, and a file of labels."""
+"""Reading an expression file and its labels. docs/formats.md describes what is understood."""
 
-import csv
-import gzip
-import io
-from collections import Counter
-from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ninn_mpi.arrays import Array, Floats
+from ninn_mpi.data.formats import arff, genepattern, geo, h5ad, plain, screening, xlsx
+from ninn_mpi.data.formats.cells import to_cells
+from ninn_mpi.data.formats.labels import LabelSource, Sheet, attach_labels, read_label_file
+from ninn_mpi.data.formats.lines import read_lines
+from ninn_mpi.data.formats.matrix import Matrix
+from ninn_mpi.data.formats.names import is_missing
 from ninn_mpi.errors import UserError
-
-MAX_TEXT_BYTES = 2**30
-_MISSING_LABELS = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
 
 
 class ExpressionTable(NamedTuple):
-    values: Floats  # [samples, genes]
+    values: Floats  # [samples, genes] float64 in C order; NaN where missing, never infinite
     samples: list[str]
-    genes: list[str]
-    labels: Array  # [samples] class names
+    genes: list[str]  # unique
+    labels: Array | None  # [samples] class names
+    annotations: dict[str, Array]  # each [samples] text, "" where missing; never the labels
+    notes: list[str]  # what the reader decided
 
 
-def read_expression(path: Path, labels: Path) -> ExpressionTable:
-    """Read a table and join its labels by sample name."""
-    frame = _read_delimited(path, dtype={0: str})
-    samples, genes = list(frame.index), list(frame.columns)
-    label_of = _read_labels(labels)
-    if unlabelled := [sample for sample in samples if sample not in label_of]:
-        turned = " Its columns are the samples: transpose it." if set(genes) & set(label_of) else ""
+def read_expression(
+    path: str | Path,
+    labels: str | Path | None = None,
+    *,
+    label_column: str | None = None,
+    samples_in: str | None = None,
+) -> ExpressionTable:
+    """Read a table of expression values, with its labels if they are asked for.
+
+    `labels` is a sample sheet, a CLS file, or the name of a column, row or annotation of the
+    data file. `label_column` picks among the columns of a sheet. `samples_in` is "rows" or
+    "columns", for a table whose labels and format do not tell.
+    """
+    path = Path(path)
+    if samples_in not in (None, "rows", "columns"):
+        raise UserError(f"samples_in for {path} must be 'rows' or 'columns', not {samples_in!r}.")
+    try:
+        _check_is_file(path)
+        source = _label_source(path, labels, label_column)
+        matrix = _read_matrix(path, source, samples_in)
+    except OSError as error:
         raise UserError(
-            f"{labels} has no label for {len(unlabelled)} of the {len(samples)} rows of {path} "
-            f"({_some(unlabelled)}). The first column of both files must name the samples.{turned}"
-        )
+            f"Cannot read {error.filename or path}: {error.strerror}. Check its path and rights."
+        ) from error
+    screening.screen(path, matrix, source)
+    classes = None if source is None else attach_labels(path, matrix, source, label_column)
+    if classes:
+        screening.remove_label_copies(matrix, classes)
+    screening.name_genes(matrix)
+    if not matrix.has_sample_names:
+        matrix.notes.append("The samples have no names, so they are numbered in the file's order.")
     return ExpressionTable(
-        _numbers(frame, path), samples, genes, np.array([label_of[name] for name in samples])
+        np.ascontiguousarray(matrix.values),
+        matrix.samples,
+        matrix.genes,
+        None if classes is None else np.array(classes),
+        {
+            name: np.array(["" if is_missing(cell) else cell for cell in cells])
+            for name, cells in matrix.annotations.items()
+        },
+        matrix.notes,
     )
 
 
-def _read_labels(path: Path) -> dict[str, str]:
-    frame = _read_delimited(path, dtype=str)
-    columns = [name for name in frame if frame.shape[1] == 1 or name.lower() == "label"]
-    if len(columns) != 1:
-        raise UserError(f"{path} has the columns {_some(frame)}: name one of them 'label'.")
-    labels = frame[columns[0]].fillna("").str.strip()
-    labels = labels[~labels.str.lower().isin(_MISSING_LABELS)]
-    spellings = Counter(name.lower() for name in set(labels))
-    if alike := sorted(name for name in set(labels) if spellings[name.lower()] > 1):
+def _check_is_file(path: Path) -> None:
+    if not path.is_file():
+        problem = "is not a regular file" if path.exists() else "does not exist"
+        raise UserError(f"{path} {problem}. Check the path.")
+    if path.suffix.lower() in (".xls", ".ods", ".rds", ".rda", ".rdata", ".mat", ".pkl", ".zip"):
+        raise UserError(f"{path} is in a format that is not read. Save it as CSV or as .xlsx.")
+
+
+def _label_source(path: Path, labels: str | Path | None, label_column: str | None) -> LabelSource:
+    if labels is None:
+        return label_column
+    source: LabelSource = str(labels)
+    if isinstance(labels, Path) or Path(labels).is_file():
+        _check_is_file(Path(labels))
+        source = read_label_file(Path(labels), path)
+    if label_column is not None and not isinstance(source, Sheet):
         raise UserError(
-            f"{path} has labels that differ only in letter case ({_some(alike)}). "
-            "Spell each class one way."
+            f"label_column (--label-column) picks a column of a sample sheet, but {str(labels)!r} "
+            "is not a file with several columns. Check that path, or leave label_column out."
         )
-    return dict(labels)
+    return source
 
 
-def _read_delimited(path: Path, dtype: Any) -> Any:
-    """A DataFrame indexed by the first column, without titles, empty rows or empty columns."""
-    import pandas as pd  # workers never read tables, and start faster without it
-
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-            content = file.read(MAX_TEXT_BYTES + 1)
-        if len(content) > MAX_TEXT_BYTES:
-            raise UserError(f"{path} holds more than 1 GiB of text, which is the limit.")
-        text = io.StringIO(content.decode("utf-8-sig"), newline=None)
-        separator, header = _find_header(text, path)
-        # Named by position, so that pandas never takes a column for an index on its own.
-        frame = pd.read_csv(
-            text,
-            sep=separator,
-            header=None,
-            dtype=dtype,
-            keep_default_na=False,
-            na_values=[""],
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except (OSError, EOFError, ValueError, csv.Error) as error:
-        raise UserError(f"Cannot read {path} as UTF-8 text in columns: {error}") from error
-    if len(header) == frame.shape[1] - 1:  # R leaves the row names without a heading
-        header = ["", *header]
-    if len(header) != frame.shape[1]:
-        raise UserError(f"{path} has {len(header)} headings above {frame.shape[1]} columns.")
-    frame = frame.dropna(how="all")
-    frame = frame.loc[:, frame.notna().any().to_numpy() | np.array([bool(h) for h in header])]
-    names = frame.pop(frame.columns[0]).fillna("").astype(str).str.strip()
-    if repeated := list(names[names.duplicated()]):
-        raise UserError(f"{path} names some samples more than once: {_some(repeated)}.")
-    return frame.set_axis(list(names)).set_axis([header[i] for i in frame.columns], axis=1)
+def _read_matrix(path: Path, labels: LabelSource, samples_in: str | None) -> Matrix:
+    if path.suffix.lower() == ".h5ad":
+        return _lying(path, "rows", samples_in, h5ad.read_h5ad(path))
+    if xlsx.is_workbook(path):
+        cells, notes = xlsx.read_workbook(path)
+        notes.insert(0, "Read as an Excel workbook.")
+    else:
+        lines = read_lines(path)
+        if arff.is_arff(lines):
+            return _lying(path, "rows", samples_in, arff.read_arff(path, lines))
+        cells = to_cells(path, lines)
+        notes = [plain.describe_text(cells)]
+    for is_format, read in (
+        (genepattern.is_gct, genepattern.read_gct),
+        (genepattern.is_res, genepattern.read_res),
+        (geo.is_geo, geo.read_geo),
+    ):
+        if is_format(cells):
+            return _lying(path, "columns", samples_in, read(cells))
+    matrix = plain.read_plain(cells, labels, samples_in)
+    matrix.notes[:0] = notes
+    return matrix
 
 
-def _find_header(text: io.StringIO, path: Path) -> tuple[str, list[str]]:
-    """The separator and the first row that is not a title. Leaves `text` just below that row."""
-    lines = list(islice(text, 30))
-
-    def filled(line: str, separator: str) -> int:
-        return sum(bool(cell.strip()) for cell in next(csv.reader([line], delimiter=separator), []))
-
-    # A comma loses ties: beside another separator it is a decimal mark or part of a name.
-    separator = max("\t;|,", key=lambda s: sum(filled(line, s) > 1 for line in lines))
-    text.seek(0)
-    for line in islice(text, len(lines)):
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
-        if any(cells[1:]) and not line.startswith("#"):
-            return separator, cells
-    raise UserError(f"{path} has no header row with columns parted by commas, semicolons or tabs.")
-
-
-def _numbers(frame: Any, path: Path) -> Floats:
-    import pandas as pd
-
-    try:
-        values = frame.to_numpy(dtype=float)
-    except ValueError:
-        values = frame.apply(pd.to_numeric, errors="coerce").to_numpy(dtype=float)
-    if not np.isfinite(values).all():
-        row, column = np.argwhere(~np.isfinite(values))[0]
-        cell = frame.iat[row, column]
+def _lying(path: Path, by_format: str, asked: str | None, matrix: Matrix) -> Matrix:
+    if asked not in (None, by_format):
         raise UserError(
-            f"{path}: sample {frame.index[row]!r} has {'no value' if pd.isna(cell) else repr(cell)}"
-            f" for {frame.columns[column]!r}. Every cell must be a number, with a decimal point."
+            f"The format of {path} has its samples in {by_format}. "
+            "Leave samples_in (--samples-in) out."
         )
-    return np.ascontiguousarray(values)
-
-
-def _some(names: Iterable[str]) -> str:
-    shown = list(islice(names, 6))
-    return ", ".join(map(repr, shown[:5])) + (", ..." if len(shown) > 5 else "")
+    return matrix

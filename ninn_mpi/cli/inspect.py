@@ -1,0 +1,73 @@
+"""The command that shows how an expression file is understood."""
+
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from ninn_mpi.cli import data_options, options
+from ninn_mpi.text import aligned, bullets
+
+if TYPE_CHECKING:
+    from ninn_mpi.data.expression import ExpressionTable
+
+
+@click.command()
+@click.argument("path", metavar="DATA", type=options.PATH)
+@data_options.labels
+@data_options.label_column
+@data_options.samples_in
+def inspect(
+    path: Path, labels: str | None, label_column: str | None, samples_in: str | None
+) -> None:
+    """Show how an expression file is read: its shape, classes and what was left out."""
+    from ninn_mpi.data.expression import read_expression
+
+    table = read_expression(path, labels, label_column=label_column, samples_in=samples_in)
+    click.echo(describe_table(table))
+
+
+def describe_table(table: "ExpressionTable") -> str:
+    import numpy as np
+
+    from ninn_mpi.data.formats.names import some
+
+    values, is_missing = table.values, np.isnan(table.values)
+    missing = f"{is_missing.sum():,}"
+    if is_missing.any():
+        missing += (
+            f" ({is_missing.mean():.2%}), in {is_missing.any(axis=0).sum():,} of the genes and "
+            f"{is_missing.any(axis=1).sum():,} of the samples"
+        )
+    classes = "none asked for (--labels)" if table.labels is None else _tally(table.labels, 50)
+    facts = [
+        ("Shape", f"{len(table.samples)} samples x {len(table.genes)} genes"),
+        ("Samples", some(table.samples, 3)),
+        ("Genes", some(table.genes, 3)),
+        ("Classes", classes),
+        ("Missing values", missing),
+        ("Value range", f"{np.nanmin(values):.6g} to {np.nanmax(values):.6g}"),
+    ]
+    sections = [aligned(facts, left_columns=2), f"Notes:{bullets(table.notes)}"]
+    if offered := [
+        f"{_shown(name)}: {_tally(cells, 6)}"
+        for name, cells in table.annotations.items()
+        if len(set(cells) - {""}) > 1
+    ]:
+        sections.append(f"Annotations available as labels:{bullets(offered)}")
+    return "\n\n".join(sections)
+
+
+def _tally(cells: Iterable[str], most: int) -> str:
+    counts = Counter(map(str, cells))
+    missing = counts.pop("", 0)
+    sizes = [f"{_shown(name)} ({count})" for name, count in counts.most_common(most)]
+    text = ", ".join(sizes) if len(counts) <= most else f"{len(counts)} different values"
+    return f"{text}; missing for {missing}" if missing else text
+
+
+def _shown(name: str) -> str:
+    """Control characters from a file must not reach the terminal."""
+    return name if name.isprintable() else repr(name)

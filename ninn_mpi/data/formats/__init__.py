@@ -1,0 +1,1 @@
+"""The file formats behind `read_expression`, and the steps that they share."""

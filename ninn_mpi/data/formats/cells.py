@@ -1,0 +1,157 @@
+"""Delimited text as rows of cells. Rows are kept whole and split on demand, to save memory."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import median_high
+from typing import Self
+
+from ninn_mpi.data.formats.names import is_number
+from ninn_mpi.errors import UserError
+
+_PROBED_ROWS = 40
+_PROBED_CHARACTERS = 4_000_000
+_CONTENT = re.compile(r"""[^\s,;|"]""")
+
+
+@dataclass(frozen=True)
+class Cells:
+    path: Path
+    rows: list[str]  # none is empty
+    line_numbers: list[int]
+    separator: str
+    quote: str = '"'
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def split(self, text: str) -> list[str]:
+        try:
+            return _split(text, self.separator, self.quote)
+        except csv.Error as error:
+            raise UserError(
+                f"{self.path} has a cell that cannot be read ({error}). Check its quotation marks."
+            ) from error
+
+    def row(self, index: int) -> list[str]:
+        return self.split(self.rows[index])
+
+    def take(self, indices: Sequence[int]) -> Self:
+        return replace(
+            self,
+            rows=[self.rows[index] for index in indices],
+            line_numbers=[self.line_numbers[index] for index in indices],
+        )
+
+    def below(self, index: int) -> Self:
+        return self.take(range(index + 1, len(self)))
+
+    def probe(self) -> Iterator[list[str]]:
+        """The first few rows."""
+        return map(self.split, _first_few(self.rows))
+
+    def where(self, index: int) -> str:
+        return f"{self.path}, line {self.line_numbers[index]}"
+
+
+def to_cells(
+    path: Path, lines: list[str], separator: str | None = None, *, start: int = 0, quote: str = '"'
+) -> Cells:
+    """The rows from `lines[start]` on, without the empty ones."""
+    separator = separator or _find_separator(lines[start:])
+    rows, line_numbers = [], []
+    index = start
+    while index < len(lines):
+        row, span = lines[index], 1
+        if quote in row and row.count(quote) % 2 and not row.startswith("#"):
+            span = _lines_in_row(path, lines, index, separator, quote)
+            row = " ".join(lines[index : index + span])
+        if _CONTENT.search(row):
+            rows.append(row.strip() if separator == " " else row)
+            line_numbers.append(index + 1)
+        index += span
+    if not rows:
+        raise UserError(f"{path} holds no table. Check that it is the right file, and whole.")
+    return Cells(path, rows, line_numbers, separator, quote)
+
+
+def filled_width(row: Sequence[str]) -> int:
+    """The length of a row without its trailing empty cells."""
+    return next((index + 1 for index in reversed(range(len(row))) if row[index]), 0)
+
+
+def find_header(cells: Cells) -> int:
+    """The first row that is neither a title nor a comment."""
+    first = next((i for i, row in enumerate(cells.rows) if not row.startswith("#")), 0)
+    rows = list(cells.below(first - 1).probe())
+    width = median_high(map(filled_width, rows))
+    if first and filled_width(cells.row(first - 1)) == width > 1:
+        is_spaced = cells.rows[first - 1].startswith("# ")
+        if not is_spaced or all(map(is_number, rows[0][1:width])):
+            return first - 1  # a header behind a comment sign
+    usual = median_high(sum(map(bool, row)) for row in rows)
+    for index, row in enumerate(rows[:-1]):
+        filled = sum(map(bool, row))
+        lines = cells.line_numbers[first + index : first + index + 2]
+        is_set_apart = lines[1] - lines[0] > 1 and filled_width(row) < width
+        lacks_only_corner = filled == width - 1 and (not row[0] or len(row) == filled)
+        if (2 * filled > usual or lacks_only_corner) and not is_set_apart:
+            return first + index
+    return first
+
+
+def _split(text: str, separator: str, quote: str) -> list[str]:
+    if quote not in text and separator != " ":
+        return [cell.strip() for cell in text.split(separator)]
+    reader = csv.reader([text], delimiter=separator, quotechar=quote, skipinitialspace=True)
+    return [cell.strip() for cell in next(reader)]
+
+
+def _first_few(rows: Sequence[str]) -> Iterator[str]:
+    characters = 0
+    for count, row in enumerate(rows[:_PROBED_ROWS]):
+        if characters > _PROBED_CHARACTERS and count > 8:
+            return
+        characters += len(row)
+        yield row
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The one that gives most rows one width. A header may be a cell short, as R writes it."""
+    rows = list(_first_few([line for line in lines if line.strip() and line[0] != "#"]))
+    bare = [re.sub(r'"[^"]*"', "q", row) for row in rows]
+
+    def agreeing(separator: str) -> int:
+        counts = [len(r.split()) - 1 if separator == " " else r.count(separator) for r in bare]
+        tally = Counter(filter(None, counts))
+        return max((tally[count] + tally[count - 1] for count in tally), default=0)
+
+    # A comma loses ties: beside a tab or semicolon it is a decimal mark or part of a name.
+    best = max("\t;,|", key=agreeing)
+    if 2 * sum(best in row for row in bare) < len(rows) and agreeing(" ") >= 0.8 * len(rows):
+        return " "
+    return best
+
+
+def _lines_in_row(path: Path, lines: list[str], first: int, separator: str, quote: str) -> int:
+    """More than one where a quoted cell holds line breaks."""
+    reader = csv.reader(
+        (lines[index] for index in range(first, len(lines))),
+        delimiter=separator,
+        quotechar=quote,
+        strict=True,
+    )
+    try:
+        width = len(next(reader))
+        ends = lines[first], lines[first + reader.line_num - 1]
+        # Two stray marks would fold the whole rows between them into one cell.
+        if reader.line_num == 1 or min(line.count(separator) for line in ends) < width - 1:
+            return reader.line_num
+    except csv.Error:
+        pass
+    raise UserError(
+        f"{path}, line {first + 1}: a quotation mark is never closed. Close it or remove it."
+    )

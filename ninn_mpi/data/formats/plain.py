@@ -1,0 +1,135 @@
+"""Tables with no format to say what is where: CSV, TSV and worksheets."""
+
+import re
+from collections.abc import Sequence
+
+from ninn_mpi.data.formats.cells import Cells, filled_width, find_header
+from ninn_mpi.data.formats.grid import Grid
+from ninn_mpi.data.formats.labels import LabelSource, Sheet
+from ninn_mpi.data.formats.layout import Layout, lay_out
+from ninn_mpi.data.formats.matrix import Matrix, left_out, numbered
+from ninn_mpi.data.formats.names import (
+    ANY_ID,
+    GENE_ID,
+    SAMPLE_ID,
+    UNASSIGNED_READS,
+    is_missing,
+    is_number,
+    some,
+)
+from ninn_mpi.data.formats.orientation import orient
+from ninn_mpi.errors import UserError
+
+_SEPARATORS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars", " ": "spaces"}
+
+
+def describe_text(cells: Cells) -> str:
+    return f"Read as text with {_SEPARATORS[cells.separator]} between cells."
+
+
+def read_plain(cells: Cells, labels: LabelSource, samples_in: str | None) -> Matrix:
+    notes: list[str] = []
+    header, body, has_header = _header_and_body(cells, labels, notes)
+    grid = Grid(header, body)
+    if grid.notation.decimal == ",":
+        notes.append("Commas in numbers are decimal marks.")
+    layout, reason = orient(grid, lay_out(grid, labels), labels, samples_in)
+    notes.append(f"Samples are in {layout.samples_in}, {reason}.")
+    matrix = _to_matrix(grid, layout, notes)
+    matrix.has_sample_names &= has_header
+    return matrix
+
+
+def _header_and_body(
+    cells: Cells, labels: LabelSource, notes: list[str]
+) -> tuple[list[str], Cells, bool]:
+    top = find_header(cells)
+    if top:
+        notes.append(f"Skipped what stands above the table, which starts at {cells.where(top)}.")
+    header, body = cells.row(top), _without_remarks(cells.below(top), cells.rows[top], notes)
+    if not len(body) or max(map(filled_width, body.probe())) < 2:
+        raise UserError(
+            f"{cells.path} holds no table. It needs a row of names and rows of numbers, with "
+            "commas, semicolons or tabs between the cells."
+        )
+    if _holds_values(header, labels):
+        if not re.match(r'"?_', body.rows[-1]) and body.row(-1)[0] not in UNASSIGNED_READS:
+            raise UserError(
+                f"{cells.where(top)} holds numbers ({some(header)}) where names are expected. Add "
+                "a header row or, if these are names, start the row with 'gene' or 'sample'."
+            )
+        notes.append("It has no header row, as HTSeq writes it.")
+        names = sum(not is_number(cell) for cell in header[1:]) + 1
+        header = ["gene", *["name"] * (names - 1), *numbered("sample", len(header) - names)]
+        return header, cells.below(top - 1), False
+    rows = list(body.probe())
+    width = max(map(filled_width, rows))
+    if width == len(header) + 1 and all(len(row) >= width for row in rows):
+        return ["", *header], body, True  # R leaves the row names without a heading
+    header[0] = header[0].lstrip("# ")
+    return header[: max(width, filled_width(header))], body, True
+
+
+def _holds_values(first_row: list[str], labels: LabelSource) -> bool:
+    """Whether a table's first row is data. Numbers can be names too, such as Entrez ids."""
+    corner, *rest = first_row
+    numbers = [cell for cell in rest if is_number(cell)]
+    if 2 * len(numbers) < sum(not is_missing(cell) for cell in rest) or not numbers:
+        return False
+    if any(corner in family for family in (ANY_ID, SAMPLE_ID, GENE_ID)):
+        return False
+    return not (isinstance(labels, Sheet) and len(set(numbers) & labels.names()) == len(rest))
+
+
+def _without_remarks(body: Cells, header: str, notes: list[str]) -> Cells:
+    """Drops repeats of the header, and comments and footnotes, which fill only one cell."""
+
+    def is_lone(index: int) -> bool:
+        return sum(map(bool, body.row(index))) == 1
+
+    end = len(body)
+    while end and is_lone(end - 1):
+        end -= 1
+    remarks = {
+        index
+        for index, row in enumerate(body.rows)
+        if index >= end or row == header or (row.startswith("#") and is_lone(index))
+    }
+    if remarks:
+        shown = some(next(filter(None, body.row(index)), "") for index in sorted(remarks))
+        notes.append(f"Skipped rows without values: {shown}.")
+    return body.take([index for index in range(len(body)) if index not in remarks])
+
+
+def _to_matrix(grid: Grid, layout: Layout, notes: list[str]) -> Matrix:
+    in_columns = layout.samples_in == "columns"
+    for column in layout.columns:
+        if not grid.header[column]:
+            raise UserError(
+                f"{grid.path}: column {column + 1} holds numbers but has no heading. "
+                "Name it or remove it, and check that the headings stand over their columns."
+            )
+    values = grid.block(layout.rows, layout.columns, transpose=in_columns)
+    matrix = Matrix(values, layout.samples, layout.genes, notes)
+    matrix.has_sample_names = in_columns or layout.name_column is not None
+    if layout.name_column:
+        notes.append(f"Rows are named by the column {grid.header[layout.name_column]!r}.")
+    other_columns = [grid.header[column] or f"column {column + 1}" for column in layout.asides]
+    other_rows = [layout.row_names[row] or f"row {row + 1}" for row in layout.aside_rows]
+    if in_columns:
+        about_samples, about_genes = other_rows, other_columns
+        cells = [_pick(grid.row(row), layout.columns) for row in layout.aside_rows]
+    else:
+        about_samples, about_genes = other_columns, other_rows
+        cells = [_pick(grid.column(column), layout.rows) for column in layout.asides]
+    for name, annotation in zip(about_samples, cells, strict=True):
+        matrix.annotate(name, annotation)
+    if about_samples:
+        notes.append(left_out(about_samples, "gene", "annotations of samples"))
+    if about_genes:
+        notes.append(left_out(about_genes, "sample", "annotations of genes"))
+    return matrix
+
+
+def _pick(cells: list[str], indices: Sequence[int]) -> list[str]:
+    return [cells[index] for index in indices]

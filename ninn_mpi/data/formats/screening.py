@@ -1,0 +1,127 @@
+"""Takes out of a matrix, whatever its format, the numbers that are not measurements."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from ninn_mpi.arrays import Floats
+from ninn_mpi.data.formats.labels import LabelSource, Sheet
+from ninn_mpi.data.formats.matrix import Matrix
+from ninn_mpi.data.formats.names import (
+    ABOUT_SAMPLES,
+    SUMMARY,
+    UNASSIGNED_READS,
+    Headings,
+    find_name,
+    make_unique,
+    repeated,
+    some,
+)
+from ninn_mpi.errors import UserError
+
+_NOT_GENES = Headings(SUMMARY.pattern, UNASSIGNED_READS.pattern)
+_DATE = re.compile(r"\d{1,2}-(Mar|Sep|Oct|Dec|Feb|Nov|Apr)|\d{4}-\d\d-\d\d", re.IGNORECASE)
+_ENOUGH = 10  # values, for a pattern in them to be more than chance
+_EDGE = 5
+
+
+def screen(path: Path, matrix: Matrix, labels: LabelSource) -> None:
+    listed = labels.names() if isinstance(labels, Sheet) else set()
+    _screen_genes(matrix, labels)
+    samples = matrix.samples
+    summaries = {i for i, name in enumerate(samples) if name in SUMMARY} | _total(matrix.values)
+    matrix.leave_out_samples(sorted(i for i in summaries if samples[i] not in listed), "summaries")
+    if not listed:  # else the sheet says which are samples
+        stray = _whole_numbers_at_edges(matrix.values)
+        matrix.leave_out_samples(stray, "whole numbers unlike the data, so taken for annotations")
+    if not matrix.values.size or np.isnan(matrix.values).all():
+        raise UserError(
+            f"{path} holds no expression values. Check that it is the right file and that its "
+            "numbers are plain numbers."
+        )
+    _check_sample_names(path, matrix.samples)
+
+
+def _screen_genes(matrix: Matrix, labels: LabelSource) -> None:
+    genes = matrix.genes
+    headings = set(labels.rows[0][1:]) if isinstance(labels, Sheet) else set()
+    headings -= {"", *matrix.samples}
+    about = {i for i, name in enumerate(genes) if name in ABOUT_SAMPLES or name in headings}
+    wanted = None
+    if isinstance(labels, str) and find_name(labels, list(matrix.annotations)) is None:
+        wanted = find_name(labels, genes)
+    about |= set() if wanted is None else {wanted}
+    matrix.genes_to_annotations(sorted(about), "annotations of samples")
+    named = [i for i, name in enumerate(matrix.genes) if name[:2] == "__" or name in _NOT_GENES]
+    matrix.leave_out_genes(named, "summaries")
+    matrix.leave_out_genes(list(_total(matrix.values.T)), "the sum of the others")
+    matrix.genes_to_annotations(
+        _whole_numbers_at_edges(matrix.values.T),
+        "whole numbers unlike the data, so taken for annotations",
+    )
+
+
+def _total(lines: Floats) -> set[int]:
+    """The last line, if it is the sum of the others, whatever it is called."""
+    part = lines[:, :50]
+    if len(part) < 4 or np.count_nonzero(part[-1]) < 3:
+        return set()
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_total = np.allclose(np.nansum(part[:-1], axis=0), part[-1], rtol=1e-6, atol=0)
+    return {len(part) - 1} if is_total else set()
+
+
+def _whole_numbers_at_edges(lines: Floats) -> list[int]:
+    """Lines of ids or codes beside a table in which all others have fractions."""
+    if min(lines.shape) < _ENOUGH:
+        return []
+    part = lines[:, :200]
+    has_fraction = (np.abs(part - np.rint(part)) > 0).any(axis=1)
+    varies = np.fmax.reduce(part, axis=1) > np.fmin.reduce(part, axis=1)
+    whole, inner = np.flatnonzero(varies & ~has_fraction), np.flatnonzero(has_fraction)
+    if len(inner) < _ENOUGH * max(1, len(whole)) or any((whole > inner[0]) & (whole < inner[-1])):
+        return []
+    return [int(i) for i in whole if not (np.abs(lines[i] - np.rint(lines[i])) > 0).any()]
+
+
+def remove_label_copies(matrix: Matrix, labels: list[str]) -> None:
+    """A first or last "gene" with one value for each class is the labels again, as codes."""
+    count, classes = len(matrix.genes), len(set(labels))
+    if len(labels) < _ENOUGH or not 1 < classes <= len(labels) / 2 or count < 2:
+        return
+    edges = sorted({*range(count)[:_EDGE], *range(count)[-_EDGE:]})
+    columns = {index: matrix.values[:, index].tolist() for index in edges}
+    copies = [
+        index
+        for index, codes in columns.items()
+        if len(set(codes)) == classes == len(set(zip(codes, labels, strict=True)))
+    ]
+    if len(copies) < count:
+        matrix.genes_to_annotations(copies, "the labels again, as numbers")
+
+
+def name_genes(matrix: Matrix) -> None:
+    if unnamed := matrix.genes.count(""):
+        matrix.genes = [name or "unnamed" for name in matrix.genes]
+        matrix.notes.append(f"Genes without a name ({unnamed:,}) are called 'unnamed'.")
+    if dates := [name for name in matrix.genes if _DATE.fullmatch(name)]:
+        matrix.notes.append(f"A spreadsheet may have turned gene names into dates: {some(dates)}.")
+    if twice := repeated(matrix.genes):
+        matrix.genes = make_unique(matrix.genes)
+        matrix.notes.append(
+            f"Some gene names repeat ({len(twice):,}: {some(twice)}). The first use keeps the "
+            "name, and later ones get .2, .3 and so on, in the file's order."
+        )
+
+
+def _check_sample_names(path: Path, samples: list[str]) -> None:
+    if "" in samples:
+        raise UserError(
+            f"{path}: sample number {samples.index('') + 1} has no name. Name it or remove it."
+        )
+    if twice := repeated(samples):
+        raise UserError(
+            f"{path} names some samples more than once: {some(twice)}. Give each its own name or, "
+            "if these are genes, set samples_in (--samples-in) the other way."
+        )
