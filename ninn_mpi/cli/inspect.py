@@ -41,6 +41,8 @@ def describe_table(table: "ExpressionTable") -> str:
             f" ({is_missing.mean():.2%}), in {is_missing.any(axis=0).sum():,} of the genes and "
             f"{is_missing.any(axis=1).sum():,} of the samples"
         )
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = values.mean(where=~is_missing)
     classes = "none asked for (--labels)" if table.labels is None else _tally(table.labels, 50)
     facts = [
         ("Shape", f"{len(table.samples)} samples x {len(table.genes)} genes"),
@@ -48,7 +50,9 @@ def describe_table(table: "ExpressionTable") -> str:
         ("Genes", some(table.genes, 3)),
         ("Classes", classes),
         ("Missing values", missing),
-        ("Value range", f"{np.nanmin(values):.6g} to {np.nanmax(values):.6g}"),
+        ("Values", f"{np.nanmin(values):.6g} to {np.nanmax(values):.6g}, mean {mean:.6g}"),
+        ("First value", _value_at(table, 0)),
+        ("Last value", _value_at(table, -1)),
     ]
     sections = [aligned(facts, left_columns=2), f"Notes:{bullets(table.notes)}"]
     if offered := [
@@ -58,6 +62,12 @@ def describe_table(table: "ExpressionTable") -> str:
     ]:
         sections.append(f"Annotations available as labels:{bullets(offered)}")
     return "\n\n".join(sections)
+
+
+def _value_at(table: "ExpressionTable", index: int) -> str:
+    label = "" if table.labels is None else f" ({_shown(str(table.labels[index]))})"
+    place = f"{table.samples[index]!r}{label}, {table.genes[index]!r}"
+    return f"{place}: {table.values[index, index]:.10g}"
 
 
 def _tally(cells: Iterable[str], most: int) -> str:
