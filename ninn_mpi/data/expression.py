@@ -9,6 +9,7 @@ from ninn_mpi.arrays import Array, Floats
 from ninn_mpi.data.formats import arff, genepattern, geo, h5ad, plain, screening, xlsx
 from ninn_mpi.data.formats.cells import to_cells
 from ninn_mpi.data.formats.labels import LabelSource, Sheet, attach_labels, read_label_file
+from ninn_mpi.data.formats.limits import MAX_ANNOTATION, check_limit
 from ninn_mpi.data.formats.lines import read_lines
 from ninn_mpi.data.formats.matrix import Matrix
 from ninn_mpi.data.formats.names import is_missing
@@ -55,6 +56,9 @@ def read_expression(
     screening.name_genes(matrix)
     if not matrix.has_sample_names:
         matrix.notes.append("The samples have no names, so they are numbered in the file's order.")
+    for cells in [classes or [], *matrix.annotations.values()]:
+        padded = len(cells) * max(map(len, cells), default=0)  # as NumPy stores text
+        check_limit(path, padded, MAX_ANNOTATION, "characters in an annotation")
     return ExpressionTable(
         np.ascontiguousarray(matrix.values),
         matrix.samples,

@@ -1,5 +1,6 @@
 """A header and the rows under it, each cell to be had as text or as a number."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
@@ -13,7 +14,7 @@ from ninn_mpi.data.formats.notation import INFINITE, TEXT, Notation, find_notati
 from ninn_mpi.errors import UserError
 
 _MOST_MARGIN = 64
-_BLOCK = 256
+_CELLS_AT_ONCE = 2**20
 
 
 class Grid:
@@ -45,17 +46,21 @@ class Grid:
         return [self._far_cell(row, index) for row in range(len(body))]
 
     def block(self, rows: Sequence[int], columns: Sequence[int], transpose: bool) -> Floats:
-        """The numbers where these rows and columns cross, in C order."""
+        """The numbers where these ascending rows and columns cross. This uses up `numbers`.
+
+        They are moved together in place, so that no second copy exists beside the text.
+        """
         shape = len(rows), len(columns)
-        values = np.empty(shape[::-1] if transpose else shape)
-        target, wanted = values.T if transpose else values, np.array(columns, int)
-        for start in range(0, len(rows), _BLOCK):
-            part = self.numbers[list(rows[start : start + _BLOCK])].take(wanted, axis=1)
+        values = self.numbers.reshape(-1)[: math.prod(shape)].reshape(shape)
+        wanted, step = np.array(columns, int), 1 + _CELLS_AT_ONCE // max(1, len(self.header))
+        for start in range(0, len(rows), step):
+            part = self.numbers[list(rows[start : start + step])].take(wanted, axis=1)
             if np.isinf(part).any():
                 row, column = np.argwhere(np.isinf(part))[0]
                 raise self._bad_cell(rows[start + row], columns[column])
-            target[start : start + _BLOCK] = part
-        return values
+            values[start : start + step] = part
+        del self.numbers
+        return values.T if transpose else values
 
     def _far_cell(self, row: int, column: int) -> str:
         text, body = self.body.rows[row], self.body
@@ -66,7 +71,7 @@ class Grid:
 
     def _bad_cell(self, row: int, column: int) -> UserError:
         cell = self.row(row)[column]
-        if self.numbers[row, column] == INFINITE:
+        if self.notation.number(cell) == INFINITE:
             problem = "is infinite. Write NA, or add a constant before taking logarithms"
         elif re.fullmatch(r"[-+\d.,' ]*\d[,.' ]\d+", cell):
             problem = (
@@ -86,15 +91,18 @@ class Grid:
     def _parse(self) -> None:
         """Text is mostly in the margins; each row that is read cell by cell shows how wide."""
         number, width = lru_cache(2**12)(self.notation.number), len(self.header)
-        left = right = 0
+        left, right, padding = 0, 0, ""
         for index, text in enumerate(self.body.rows):
-            if parts := self._quick_parts(text, left, right):
+            if parts := self._quick_parts(text.removesuffix(padding), left, right):
                 head, middle, tail = parts
                 self.numbers[index, left : width - right] = middle
                 self.numbers[index, :left] = list(map(number, head))
                 self.numbers[index, width - right :] = list(map(number, tail))
                 continue
             self.numbers[index] = list(map(number, self.row(index)))
+            padding = self.body.separator * (len(self.body.split(text)) - width)
+            if self.numbers[index, width // 2] == TEXT:  # a row of words says nothing of margins
+                continue
             texts = np.flatnonzero(self.numbers[index] == TEXT)
             margin = min(_MOST_MARGIN, width // 2)
             left = int(texts[texts < margin].max(initial=left - 1)) + 1

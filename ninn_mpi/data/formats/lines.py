@@ -12,6 +12,7 @@ from ninn_mpi.errors import UserError
 
 
 def read_lines(path: Path) -> list[str]:
+    limits.check_limit(path, path.stat().st_size, limits.MAX_TEXT_BYTES, "bytes of text")
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             _check_size(path, file)

@@ -20,7 +20,7 @@ class Headings:
 
 
 _PUNCTUATION = re.compile(r"[\s_.#()-]+")
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 
 ANY_ID = Headings("|id|names?|index|row(names?|id)?|unnamed:0|no|nr|number|identifier")
 SAMPLE_ID = Headings("(sample|patient|subject|case|donor|specimen|array)s?(id|name|no|number)?")

@@ -52,8 +52,8 @@ class Notation(NamedTuple):
             if "," in text:
                 return None
             text = text.replace(separator, ",")
-        if "N" in text:
-            text = text.replace("NaN", "null").replace("NA", "null")
+        if "N" in text or "n" in text:
+            text = text.replace("nan", "null").replace("NaN", "null").replace("NA", "null")
         try:
             return _decode_numbers(f"[{text}]")
         except msgspec.DecodeError:
