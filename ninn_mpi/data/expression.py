@@ -52,6 +52,7 @@ def read_expression(
     screening.screen(path, matrix, source)
     classes = None if source is None else attach_labels(path, matrix, source, label_column)
     if classes:
+        screening.remove_annotation_copies(matrix)
         screening.remove_label_copies(matrix, classes)
     screening.name_genes(matrix)
     if not matrix.has_sample_names:

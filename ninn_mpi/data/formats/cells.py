@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median_high
 from typing import Self
 
-from ninn_mpi.data.formats.names import is_number
+from ninn_mpi.data.formats.names import ID, is_number
 from ninn_mpi.errors import UserError
 
 _PROBED_ROWS = 40
@@ -96,11 +96,17 @@ def find_header(cells: Cells) -> int:
     for index, row in enumerate(rows[:-1]):
         filled = sum(map(bool, row))
         lines = cells.line_numbers[first + index : first + index + 2]
-        is_set_apart = lines[1] - lines[0] > 1 and filled_width(row) < width
+        is_title = filled_width(row) < width and (
+            lines[1] - lines[0] > 1 or _is_plainly_header(rows[index + 1])
+        )
         lacks_only_corner = filled == width - 1 and (not row[0] or len(row) == filled)
-        if (2 * filled > usual or lacks_only_corner) and not is_set_apart:
+        if (2 * filled > usual or lacks_only_corner) and not is_title:
             return first + index
     return first
+
+
+def _is_plainly_header(row: list[str]) -> bool:
+    return bool(row[0]) and row[0] in ID and not any(map(is_number, row))
 
 
 def _split(text: str, separator: str, quote: str) -> list[str]:

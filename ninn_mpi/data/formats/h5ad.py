@@ -9,6 +9,7 @@ import numpy as np
 from ninn_mpi.arrays import Array, Floats
 from ninn_mpi.data.formats import limits
 from ninn_mpi.data.formats.matrix import Matrix, number_text
+from ninn_mpi.data.formats.names import some
 from ninn_mpi.errors import UserError
 
 
@@ -32,7 +33,7 @@ def _read(path: Path, file: Any) -> Matrix:
     notes = ["Read the matrix X of an AnnData file, which has samples in rows."]
     unused = [f"layers/{name}" for name in file.get("layers", ())]
     if unused := unused + [name for name in file if name in ("raw", "raw.X")]:
-        notes.append(f"Its other matrices are not used: {', '.join(unused)}.")
+        notes.append(f"Its other matrices are not used: {some(unused)}.")
     if np.isinf(values).any():
         sample, gene = np.argwhere(np.isinf(values))[0]
         raise UserError(

@@ -1,5 +1,7 @@
 """Labels from a second file or from an annotation, and their joining to the samples."""
 
+import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,6 +15,7 @@ from ninn_mpi.data.formats.matrix import Matrix
 from ninn_mpi.data.formats.names import (
     ABOUT_SAMPLES,
     LABEL,
+    SAMPLE_ID,
     find_name,
     is_counter,
     is_missing,
@@ -43,29 +46,37 @@ class Sheet:
     notes: list[str] = field(default_factory=list)
 
     def matches(self, samples: Sequence[str]) -> int:
-        return self._best_key(samples)[0]
+        return max(len(joined) for _, joined in self._joins(samples))
 
     def names(self) -> set[str]:
         return {cell for row in self.rows for cell in row}
 
     def arranged(self, samples: Sequence[str]) -> tuple[list[list[str]], int]:
         """The rows with a sample in each, and the column that names them."""
-        _, is_turned, key = self._best_key(samples)
-        return [list(row) for row in zip(*self.rows, strict=True)] if is_turned else self.rows, key
+        joins = self._joins(samples)
+        most = max(len(joined) for _, joined in joins)
+        best = {key: joined for key, joined in joins if len(joined) == most}
+        keys = [key for key in best if key is not None]
+        if not keys:
+            return [list(row) for row in zip(*self.rows, strict=True)], 0
+        keys = [key for key in keys if self.rows[0][key] in SAMPLE_ID] or keys
+        if any(best[key] != best[keys[0]] for key in keys):
+            raise UserError(
+                f"{self.path} lists the samples in different orders in the columns "
+                f"{some(self.rows[0][key] for key in keys)}. Call the one that names each row's "
+                "own sample 'sample', and the others something else."
+            )
+        return self.rows, keys[0]
 
-    def _best_key(self, samples: Sequence[str]) -> tuple[int, bool, int]:
+    def _joins(self, samples: Sequence[str]) -> list[tuple[int | None, dict[int, int]]]:
+        """Where each column has the samples. None stands for the first row of a turned sheet."""
         columns = list(zip(*self.rows, strict=True))
-        candidates = [
-            (False, index, column)
+        return [
+            (index, match_samples(samples, column))
             for index, column in enumerate(columns[:100])
             # Joining on row numbers would be joining by position.
             if column[0] or len(columns) == 2 or not is_counter(column[1:]) or is_counter(samples)
-        ] + [(True, 0, tuple(self.rows[0]))]
-        scores = [
-            (len(set(match_samples(samples, cells).values())), is_turned, index)
-            for is_turned, index, cells in candidates
-        ]
-        return max(scores, key=lambda score: score[0])
+        ] + [(None, match_samples(samples, self.rows[0]))]
 
 
 # A str names a column, row or annotation of the data file.
@@ -157,7 +168,7 @@ def _join_by_position(path: Path, matrix: Matrix, source: LabelList) -> str:
 
 
 def _join_sheet(path: Path, matrix: Matrix, sheet: Sheet, label_column: str | None) -> str:
-    if not matrix.has_sample_names and not sheet.matches(matrix.samples):
+    if not matrix.has_sample_names:
         raise UserError(
             f"{path} does not name its samples, so {sheet.path} cannot be joined to it. "
             "Add their names to it, or give the labels as a column of it or as a CLS file."
@@ -239,7 +250,8 @@ def _choose_column(path: Path, header: list[str], key: int, label_column: str | 
 def _check_spelling(path: Path, labels: list[str]) -> None:
     spellings = defaultdict(list)
     for label in dict.fromkeys(labels):
-        loose = " ".join(label.casefold().split())
+        # Signs stay, since ER+ and ER- are two classes.
+        loose = re.sub(r"[\s_]|[.,;]$", "", unicodedata.normalize("NFKC", label).casefold())
         spellings[float(label.replace(",", ".")) if is_number(label) else loose].append(label)
     if alike := [label for group in spellings.values() if len(group) > 1 for label in group]:
         raise UserError(

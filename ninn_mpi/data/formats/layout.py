@@ -157,6 +157,8 @@ def _holds_ids(heading: str, cells: list[str], listed: set[str], of_samples: boo
     """Whether a first column of numbers names the rows."""
     if not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
         return False
+    if re.search(r"[\s_.-](?i:id)$|[a-z]I[Dd]$", heading):  # but not the gene BID
+        return True
     if of_samples:
         return listed.issuperset(cells) or (len(cells) > 5 and is_counter(cells))
     return heading not in listed and (bool(listed) or len(cells) > 50)

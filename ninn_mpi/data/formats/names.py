@@ -29,6 +29,7 @@ GENE_ID = Headings(
     "(entrez|ensembl|ncbi|hgnc|hugo|refseq|unigene|uniprot)(gene|transcript)?(id|symbol)?s?",
     "locuslink|trackingid|targetid",
 )
+ID = Headings(ANY_ID.pattern, SAMPLE_ID.pattern, GENE_ID.pattern)
 LABEL = Headings("(class)?labels?|labs|class(es)?")
 # No pattern for the genes' axis may match a gene symbol, as ids, max, gc, run and y would.
 ABOUT_SAMPLES = Headings(

@@ -79,16 +79,15 @@ def find_notation(body: Cells) -> Notation:
         mark = "," if comma > point else "."
         return Notation(mark, grouped=votes[Notation(mark, True)] > 0)
     unsure = [cell for cell in cells if _EITHER_WAY.fullmatch(cell)]
-    if body.separator != ";" or not unsure:
+    if body.separator == "," or not unsure:
         return Notation()
-    if "," in unsure[0]:
-        return Notation(",")
-    if sum(cell.isdigit() and cell != "0" for cell in cells) > len(cells) / 10:
+    # Counts with a thousands mark look like 12.345 beside 678; rounded decimals look all alike.
+    if sum(cell.isdigit() and len(cell) > 1 for cell in cells) > len(cells) / 20:
         raise UserError(
-            f"{body.path}: between semicolons, the point in {unsure[0]!r} may mark decimals or "
-            "thousands. Save the file with commas between cells and no thousands separators."
+            f"{body.path}: the mark in {unsure[0]!r} may part decimals or thousands. Save the "
+            "file with commas between cells, decimal points and no thousands separators."
         )
-    return Notation()
+    return Notation("," if body.separator == ";" and "," in unsure[0] else ".")
 
 
 def _vote(cell: str) -> Notation | None:

@@ -8,15 +8,7 @@ from ninn_mpi.data.formats.grid import Grid
 from ninn_mpi.data.formats.labels import LabelSource, Sheet
 from ninn_mpi.data.formats.layout import Layout, lay_out
 from ninn_mpi.data.formats.matrix import Matrix, left_out, numbered
-from ninn_mpi.data.formats.names import (
-    ANY_ID,
-    GENE_ID,
-    SAMPLE_ID,
-    UNASSIGNED_READS,
-    is_missing,
-    is_number,
-    some,
-)
+from ninn_mpi.data.formats.names import ID, UNASSIGNED_READS, is_missing, is_number, some
 from ninn_mpi.data.formats.orientation import orient
 from ninn_mpi.errors import UserError
 
@@ -76,7 +68,7 @@ def _holds_values(first_row: list[str], labels: LabelSource) -> bool:
     numbers = [cell for cell in rest if is_number(cell)]
     if 2 * len(numbers) < sum(not is_missing(cell) for cell in rest) or not numbers:
         return False
-    if any(corner in family for family in (ANY_ID, SAMPLE_ID, GENE_ID)):
+    if corner in ID:
         return False
     return not (isinstance(labels, Sheet) and len(set(numbers) & labels.names()) == len(rest))
 

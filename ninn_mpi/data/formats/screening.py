@@ -18,6 +18,7 @@ from ninn_mpi.data.formats.names import (
     repeated,
     some,
 )
+from ninn_mpi.data.formats.notation import Notation
 from ninn_mpi.errors import UserError
 
 _NOT_GENES = Headings(SUMMARY.pattern, UNASSIGNED_READS.pattern)
@@ -45,9 +46,7 @@ def screen(path: Path, matrix: Matrix, labels: LabelSource) -> None:
 
 def _screen_genes(matrix: Matrix, labels: LabelSource) -> None:
     genes = matrix.genes
-    headings = set(labels.rows[0][1:]) if isinstance(labels, Sheet) else set()
-    headings -= {"", *matrix.samples}
-    about = {i for i, name in enumerate(genes) if name in ABOUT_SAMPLES or name in headings}
+    about = {i for i, name in enumerate(genes) if name in ABOUT_SAMPLES}
     wanted = None
     if isinstance(labels, str) and find_name(labels, list(matrix.annotations)) is None:
         wanted = find_name(labels, genes)
@@ -99,6 +98,22 @@ def remove_label_copies(matrix: Matrix, labels: list[str]) -> None:
     ]
     if len(copies) < count:
         matrix.genes_to_annotations(copies, "the labels again, as numbers")
+
+
+def remove_annotation_copies(matrix: Matrix) -> None:
+    """A "gene" that repeats a column of the sheet. The name is not enough: TP53 heads both."""
+    copies = [
+        index
+        for index, name in enumerate(matrix.genes)
+        if name in matrix.annotations
+        and np.array_equal(
+            matrix.values[:, index],
+            [Notation().number(cell.replace(",", ".")) for cell in matrix.annotations[name]],
+            equal_nan=True,
+        )
+    ]
+    if len(copies) < len(matrix.genes):
+        matrix.leave_out_genes(copies, "annotations of samples")
 
 
 def name_genes(matrix: Matrix) -> None:
