@@ -1,6 +1,7 @@
 """Weka's ARFF. SciPy's reader of it has no string attributes, which is where sample names go."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from ninn_mpi.data.formats.cells import to_cells
@@ -13,12 +14,12 @@ from ninn_mpi.errors import UserError
 _ATTRIBUTE = re.compile(r"""@attribute\s+('(?:\\.|[^'\\])*'|"[^"]*"|[^\s{]+)\s*(\S.*)""", re.I)
 
 
-def is_arff(lines: list[str]) -> bool:
+def is_arff(lines: Sequence[str]) -> bool:
     stripped = map(str.strip, lines)
     return next((s for s in stripped if s and s[0] != "%"), "").lower().startswith("@relation")
 
 
-def read_arff(path: Path, lines: list[str]) -> Matrix:
+def read_arff(path: Path, lines: Sequence[str]) -> Matrix:
     lines = ["" if line.lstrip().startswith("%") else line.strip() for line in lines]
     start = next((i + 1 for i, line in enumerate(lines) if line[:5].lower() == "@data"), 0)
     attributes = [match.groups() for match in map(_ATTRIBUTE.match, lines[:start]) if match]

@@ -3,8 +3,9 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from statistics import median_high
 from typing import Self
@@ -20,13 +21,21 @@ _CONTENT = re.compile(r"""[^\s,;|"]""")
 @dataclass(frozen=True)
 class Cells:
     path: Path
-    rows: list[str]  # none is empty
-    line_numbers: list[int]
+    lines: Sequence[str]
+    spans: list[range]  # the lines of each row; no row is empty
     separator: str
     quote: str = '"'
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self.spans)
+
+    def text(self, index: int) -> str:
+        span = self.spans[index]
+        text = self.lines[span[0]] if len(span) == 1 else " ".join(self.lines[i] for i in span)
+        return text.strip() if self.separator == " " else text
+
+    def texts(self) -> Iterator[str]:
+        return map(self.text, range(len(self)))
 
     def split(self, text: str) -> list[str]:
         try:
@@ -37,45 +46,44 @@ class Cells:
             ) from error
 
     def row(self, index: int) -> list[str]:
-        return self.split(self.rows[index])
+        return self.split(self.text(index))
 
     def take(self, indices: Sequence[int]) -> Self:
-        return replace(
-            self,
-            rows=[self.rows[index] for index in indices],
-            line_numbers=[self.line_numbers[index] for index in indices],
-        )
+        return replace(self, spans=[self.spans[index] for index in indices])
 
     def below(self, index: int) -> Self:
         return self.take(range(index + 1, len(self)))
 
     def probe(self) -> Iterator[list[str]]:
         """The first few rows."""
-        return map(self.split, _first_few(self.rows))
+        return map(self.split, _first_few(self.texts()))
 
     def where(self, index: int) -> str:
-        return f"{self.path}, line {self.line_numbers[index]}"
+        return f"{self.path}, line {self.spans[index].start + 1}"
 
 
 def to_cells(
-    path: Path, lines: list[str], separator: str | None = None, *, start: int = 0, quote: str = '"'
+    path: Path,
+    lines: Sequence[str],
+    separator: str | None = None,
+    *,
+    start: int = 0,
+    quote: str = '"',
 ) -> Cells:
     """The rows from `lines[start]` on, without the empty ones."""
-    separator = separator or _find_separator(lines[start:])
-    rows, line_numbers = [], []
-    index = start
-    while index < len(lines):
+    separator = separator or _find_separator(islice(lines, start, None))
+    spans = []
+    index, count = start, len(lines)
+    while index < count:
         row, span = lines[index], 1
         if quote in row and row.count(quote) % 2 and not row.startswith("#"):
             span = _lines_in_row(path, lines, index, separator, quote)
-            row = " ".join(lines[index : index + span])
-        if _CONTENT.search(row):
-            rows.append(row.strip() if separator == " " else row)
-            line_numbers.append(index + 1)
+        if span > 1 or _CONTENT.search(row):
+            spans.append(range(index, index + span))
         index += span
-    if not rows:
+    if not spans:
         raise UserError(f"{path} holds no table. Check that it is the right file, and whole.")
-    return Cells(path, rows, line_numbers, separator, quote)
+    return Cells(path, lines, spans, separator, quote)
 
 
 def filled_width(row: Sequence[str]) -> int:
@@ -85,20 +93,20 @@ def filled_width(row: Sequence[str]) -> int:
 
 def find_header(cells: Cells) -> int:
     """The first row that is neither a title nor a comment."""
-    first = next((i for i, row in enumerate(cells.rows) if not row.startswith("#")), 0)
+    first = next((i for i, row in enumerate(cells.texts()) if not row.startswith("#")), 0)
     rows = list(cells.below(first - 1).probe())
     width = median_high(map(filled_width, rows))
     if first and filled_width(cells.row(first - 1)) == width > 1:
-        is_spaced = cells.rows[first - 1].startswith("# ")
+        is_spaced = cells.text(first - 1).startswith("# ")
         if not is_spaced or all(map(is_number, rows[0][1:width])):
             return first - 1  # a header behind a comment sign
     usual = median_high(sum(map(bool, row)) for row in rows)
     for index, row in enumerate(rows[:-1]):
         filled = sum(map(bool, row))
-        lines = cells.line_numbers[first + index : first + index + 2]
-        is_title = filled_width(row) < width and (
-            lines[1] - lines[0] > 1 or _is_plainly_header(rows[index + 1])
-        )
+        this, following = cells.spans[first + index : first + index + 2]
+        is_narrow, is_set_apart = filled_width(row) < width, following.start > this.stop
+        is_above_header = _is_plainly_header(rows[index + 1]) and (is_narrow or row[0] not in ID)
+        is_title = is_narrow + is_set_apart + is_above_header > 1
         lacks_only_corner = filled == width - 1 and (not row[0] or len(row) == filled)
         if (2 * filled > usual or lacks_only_corner) and not is_title:
             return first + index
@@ -116,18 +124,18 @@ def _split(text: str, separator: str, quote: str) -> list[str]:
     return [cell.strip() for cell in next(reader)]
 
 
-def _first_few(rows: Sequence[str]) -> Iterator[str]:
+def _first_few(rows: Iterable[str]) -> Iterator[str]:
     characters = 0
-    for count, row in enumerate(rows[:_PROBED_ROWS]):
+    for count, row in enumerate(islice(rows, _PROBED_ROWS)):
         if characters > _PROBED_CHARACTERS and count > 8:
             return
         characters += len(row)
         yield row
 
 
-def _find_separator(lines: list[str]) -> str:
+def _find_separator(lines: Iterable[str]) -> str:
     """The one that gives most rows one width. A header may be a cell short, as R writes it."""
-    rows = list(_first_few([line for line in lines if line.strip() and line[0] != "#"]))
+    rows = list(_first_few(line for line in lines if line.strip() and line[0] != "#"))
     bare = [re.sub(r'"[^"]*"', "q", row) for row in rows]
 
     def agreeing(separator: str) -> int:
@@ -142,7 +150,7 @@ def _find_separator(lines: list[str]) -> str:
     return best
 
 
-def _lines_in_row(path: Path, lines: list[str], first: int, separator: str, quote: str) -> int:
+def _lines_in_row(path: Path, lines: Sequence[str], first: int, separator: str, quote: str) -> int:
     """More than one where a quoted cell holds line breaks."""
     reader = csv.reader(
         (lines[index] for index in range(first, len(lines))),

@@ -8,12 +8,12 @@ from ninn_mpi.data.formats.names import some
 from ninn_mpi.errors import UserError
 
 
-def is_cls(path: Path, lines: list[str]) -> bool:
+def is_cls(path: Path, lines: Sequence[str]) -> bool:
     top = "\n".join([line.strip() for line in lines if line.strip()][:2])
     return path.suffix.lower() == ".cls" or bool(re.match(r"\d+\s+\d+\s+1\n#", top))
 
 
-def read_cls(path: Path, lines: list[str]) -> list[str]:
+def read_cls(path: Path, lines: Sequence[str]) -> list[str]:
     rows = [line.strip() for line in lines if line.strip()]
     sizes = re.fullmatch(r"(\d{1,9})\s+(\d{1,9})\s+1", rows[0]) if rows else None
     if not sizes or len(rows) < 3 or not rows[1].startswith("#"):
@@ -44,9 +44,9 @@ def _name_codes(path: Path, codes: Sequence[str], names: Sequence[str]) -> dict[
     if is_numbered and all(by_order[code] == by_number[code] for code in codes):
         return by_number
     in_order = all(map(str.isdecimal, codes)) and list(codes) == sorted(codes, key=int)
-    if len(codes) == len(names) and (in_order or not any(map(str.isdecimal, codes))):
-        if not set(codes) & set(names):
-            return by_order
+    are_words = not any(map(str.isdecimal, codes))
+    if len(codes) == len(names) and (in_order or are_words) and not set(codes) & set(names):
+        return by_order
     # GenePattern counts the names from 0, while GSEA hands them out in order of appearance.
     raise UserError(
         f"{path} does not show which of the codes {some(codes)} stands for which of the classes "

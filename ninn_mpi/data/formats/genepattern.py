@@ -10,7 +10,7 @@ from ninn_mpi.errors import UserError
 
 
 def is_gct(cells: Cells) -> bool:
-    return bool(re.match(r'\s*"?#1[.,][23]\b', cells.rows[0]))
+    return bool(re.match(r'\s*"?#1[.,][23]\b', cells.text(0)))
 
 
 def is_res(cells: Cells) -> bool:
@@ -21,7 +21,7 @@ def is_res(cells: Cells) -> bool:
 
 def read_gct(cells: Cells) -> Matrix:
     version = cells.row(0)[0][:4]
-    sizes = re.findall(r"\d{1,12}", cells.rows[1]) if len(cells) > 3 else []
+    sizes = re.findall(r"\d{1,12}", cells.text(1)) if len(cells) > 3 else []
     if len(sizes) != (2 if version.endswith("2") else 4):
         raise UserError(
             f"{cells.path} starts as a GCT file but has no table of a stated size. Its second "
@@ -53,14 +53,14 @@ def read_res(cells: Cells) -> Matrix:
     header = cells.row(0)
     header = [*header[: filled_width(header)], ""]
     # The line of sample descriptions above the count may be empty.
-    counts = [i for i in range(1, min(3, len(cells))) if re.fullmatch(r"\d+\W*", cells.rows[i])]
+    counts = [i for i in range(1, min(3, len(cells))) if re.fullmatch(r"\d+\W*", cells.text(i))]
     if not counts:
         raise UserError(
             f"{cells.path} starts as a RES file, but its third line does not count the genes. "
             "Add that line."
         )
     body = cells.below(counts[0])
-    _check_count(cells.path, "genes", int(re.sub(r"\D", "", cells.rows[counts[0]])), len(body))
+    _check_count(cells.path, "genes", int(re.sub(r"\D", "", cells.text(counts[0]))), len(body))
     grid = Grid(header, body)
     return Matrix(
         grid.block(range(len(body)), range(2, len(header), 2), transpose=True),

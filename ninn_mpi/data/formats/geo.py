@@ -10,7 +10,7 @@ from ninn_mpi.errors import UserError
 
 
 def is_geo(cells: Cells) -> bool:
-    return bool(re.match(r'"?!(series|sample)_', cells.rows[0], re.IGNORECASE))
+    return bool(re.match(r'"?!(series|sample)_', cells.text(0), re.IGNORECASE))
 
 
 def read_geo(cells: Cells) -> Matrix:
@@ -35,7 +35,7 @@ def read_geo(cells: Cells) -> Matrix:
 
 
 def _find(cells: Cells, marker: str) -> int:
-    for index, row in enumerate(cells.rows):
+    for index, row in enumerate(cells.texts()):
         if marker in row[:40].lower():
             return index
     raise UserError(

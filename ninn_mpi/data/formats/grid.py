@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+import struct
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -14,7 +15,7 @@ from ninn_mpi.data.formats.notation import INFINITE, TEXT, Notation, find_notati
 from ninn_mpi.errors import UserError
 
 _MOST_MARGIN = 64
-_CELLS_AT_ONCE = 2**20
+_CELLS_AT_ONCE = 2**17
 
 
 class Grid:
@@ -22,8 +23,11 @@ class Grid:
         check_shape(body.path, len(body), len(header))
         self.path, self.header, self.body = body.path, header, body
         self.notation = notation or find_notation(body)
-        self.numbers = np.empty((len(body), len(header)))  # with the marks TEXT and INFINITE
-        self._parse()
+        # With the marks TEXT and INFINITE. The longer side is usually the genes; laying it
+        # along memory then saves a transposed copy.
+        height, width = len(body), len(header)
+        self.numbers = np.empty((height, width), order="F" if height > width else "C")
+        self._fill()
 
     def row(self, index: int) -> list[str]:
         cells, width = self.body.row(index), len(self.header)
@@ -38,7 +42,7 @@ class Grid:
         body = self.body
         if index < _MOST_MARGIN:
             start = _first_cells(body.separator, body.quote, index + 1)
-            found = (start.match(row) for row in body.rows)
+            found = (start.match(row) for row in body.texts())
             return [
                 (body.split(match[0]) if match else self.row(row))[index]
                 for row, match in enumerate(found)
@@ -50,20 +54,23 @@ class Grid:
 
         They are moved together in place, so that no second copy exists beside the text.
         """
+        store = self.numbers
+        if is_turned := not store.flags.c_contiguous:
+            store, rows, columns = store.T, columns, rows
         shape = len(rows), len(columns)
-        values = self.numbers.reshape(-1)[: math.prod(shape)].reshape(shape)
-        wanted, step = np.array(columns, int), 1 + _CELLS_AT_ONCE // max(1, len(self.header))
-        for start in range(0, len(rows), step):
-            part = self.numbers[list(rows[start : start + step])].take(wanted, axis=1)
-            if np.isinf(part).any():
-                row, column = np.argwhere(np.isinf(part))[0]
-                raise self._bad_cell(rows[start + row], columns[column])
-            values[start : start + step] = part
+        values = store.reshape(-1)[: math.prod(shape)].reshape(shape)
+        wanted = np.array(columns, int)
+        for position, row in enumerate(rows):
+            part = store[row].take(wanted)
+            if (is_marked := np.isinf(part)).any():
+                place = row, columns[is_marked.argmax()]
+                raise self._bad_cell(*(place[::-1] if is_turned else place))
+            values[position] = part
         del self.numbers
-        return values.T if transpose else values
+        return values.T if transpose != is_turned else values
 
     def _far_cell(self, row: int, column: int) -> str:
-        text, body = self.body.rows[row], self.body
+        text, body = self.body.text(row), self.body
         from_end = len(self.header) - column
         if body.separator != " " and text.count(body.separator) == len(self.header) - 1:
             return body.split(text.rsplit(body.separator, from_end)[1] or " ")[0]
@@ -88,22 +95,35 @@ class Grid:
             f"{cell[:60]!r} {problem}."
         )
 
-    def _parse(self) -> None:
+    def _fill(self) -> None:
+        height, width = self.numbers.shape
+        strip = np.empty((1 + _CELLS_AT_ONCE // max(1, width), width))
+        pack, rows = struct.Struct(f"{width}d").pack_into, self._parse()
+        for start in range(0, height, len(strip)):
+            part = strip[: height - start]
+            for target, cells in zip(part, rows, strict=False):
+                try:  # twice as fast as NumPy's assignment, but it takes no None
+                    pack(target.data, 0, *cells)
+                except struct.error:
+                    target[:] = cells
+            self.numbers[start : start + len(part)] = part
+
+    def _parse(self) -> Iterator[Sequence[float | None]]:
         """Text is mostly in the margins; each row that is read cell by cell shows how wide."""
-        number, width = lru_cache(2**12)(self.notation.number), len(self.header)
+        number, width = self.notation.number, len(self.header)
         left, right, padding = 0, 0, ""
-        for index, text in enumerate(self.body.rows):
+        for index, text in enumerate(self.body.texts()):
             if parts := self._quick_parts(text.removesuffix(padding), left, right):
-                head, middle, tail = parts
-                self.numbers[index, left : width - right] = middle
-                self.numbers[index, :left] = list(map(number, head))
-                self.numbers[index, width - right :] = list(map(number, tail))
+                head, cells, tail = parts
+                cells[:0] = map(number, head)
+                cells += map(number, tail)
+                yield cells
                 continue
-            self.numbers[index] = list(map(number, self.row(index)))
+            yield (numbers := list(map(number, self.row(index))))
             padding = self.body.separator * (len(self.body.split(text)) - width)
-            if self.numbers[index, width // 2] == TEXT:  # a row of words says nothing of margins
+            if numbers[width // 2] == TEXT:  # a row of words says nothing of margins
                 continue
-            texts = np.flatnonzero(self.numbers[index] == TEXT)
+            texts = np.flatnonzero(np.array(numbers) == TEXT)
             margin = min(_MOST_MARGIN, width // 2)
             left = int(texts[texts < margin].max(initial=left - 1)) + 1
             right = width - int(texts[texts >= width - margin].min(initial=width - right))

@@ -99,7 +99,7 @@ def read_label_file(path: Path, data: Path) -> LabelList | Sheet:
 
 
 def _sheet_rows(cells: Cells) -> list[list[str]]:
-    widest = max(row.count(cells.separator) for row in cells.rows) + 1
+    widest = max(row.count(cells.separator) for row in cells.texts()) + 1
     check_limit(cells.path, len(cells) * widest, 5 * MAX_SIDE, "cells in a file of labels")
     rows = [cells.row(index) for index in range(len(cells))]
     width = max(map(filled_width, rows))

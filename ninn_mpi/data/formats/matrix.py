@@ -29,7 +29,7 @@ class Matrix:
     def leave_out_genes(self, indices: Sequence[int], reason: str) -> None:
         if indices:
             self.notes.append(left_out([self.genes[i] for i in indices], "gene", reason))
-            self.values = np.delete(self.values, indices, axis=1)
+            self.values = self.values.take(np.delete(np.arange(len(self.genes)), indices), axis=1)
             self.genes = _without(self.genes, indices)
 
     def annotate(self, name: str, cells: Iterable[str]) -> str:

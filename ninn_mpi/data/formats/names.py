@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import islice
 
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?"})
@@ -16,7 +17,8 @@ class Headings:
         self._match = re.compile(self.pattern).fullmatch
 
     def __contains__(self, heading: str) -> bool:
-        return bool(self._match(_PUNCTUATION.sub("", heading.lower())))
+        bare = heading if heading.isalnum() else _PUNCTUATION.sub("", heading)
+        return bool(self._match(bare.lower()))
 
 
 _PUNCTUATION = re.compile(r"[\s_.#()-]+")
@@ -105,14 +107,15 @@ def match_samples(samples: Sequence[str], listed: Sequence[str]) -> dict[int, in
     exact = {name: position for position, name in enumerate(listed) if name}
     matches = {index: exact[name] for index, name in enumerate(samples) if name in exact}
     if len(matches) < min(len(samples), len(listed)):
-        theirs = _by_loose_name(listed)
-        for key, index in _by_loose_name(samples).items():
+        theirs = _by_loose_name(tuple(listed))
+        for key, index in _by_loose_name(tuple(samples)).items():
             if key in theirs:
                 matches.setdefault(index, theirs[key])
     return matches
 
 
-def _by_loose_name(names: Sequence[str]) -> dict[str, int]:
+@lru_cache(maxsize=2)  # the samples are tried against each column of a sheet
+def _by_loose_name(names: tuple[str, ...]) -> dict[str, int]:
     keys = [_loose_name(name) for name in names]
     ambiguous = {"", *repeated(keys)}
     return {key: index for index, key in enumerate(keys) if key not in ambiguous}
@@ -123,7 +126,9 @@ def _loose_name(name: str) -> str:
     name = name.casefold()
     if name.endswith((".bam", ".sam")):
         name = name[:-4].rpartition("/")[2]
-    return re.sub(r"[\s_-]", ".", name[1:] if re.match(r"x\d", name) else name)
+    if name[:1] == "x" and name[1:2].isdecimal():
+        name = name[1:]
+    return ".".join(name.split()).replace("_", ".").replace("-", ".")
 
 
 def some(names: Iterable[str], most: int = 5) -> str:

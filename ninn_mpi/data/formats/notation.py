@@ -69,8 +69,8 @@ class Notation(NamedTuple):
 def find_notation(body: Cells) -> Notation:
     """Judged on rows spread over the table. A cell that disagrees is later refused as text."""
     cells: list[str] = []
-    for index in range(0, len(body), max(1, len(body) // 200)):
-        row = body.rows[index]
+    for index in range(0, len(body), max(1, len(body) // 100)):
+        row = body.text(index)
         is_cut = len(row) > _PROBED_CHARACTERS
         cells += body.split(row[:_PROBED_CHARACTERS])[1 : -1 if is_cut else None]
     votes = Counter(map(_vote, cells))

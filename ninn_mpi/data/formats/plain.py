@@ -38,14 +38,14 @@ def _header_and_body(
     top = find_header(cells)
     if top:
         notes.append(f"Skipped what stands above the table, which starts at {cells.where(top)}.")
-    header, body = cells.row(top), _without_remarks(cells.below(top), cells.rows[top], notes)
+    header, body = cells.row(top), _without_remarks(cells.below(top), cells.text(top), notes)
     if not len(body) or max(map(filled_width, body.probe())) < 2:
         raise UserError(
             f"{cells.path} holds no table. It needs a row of names and rows of numbers, with "
             "commas, semicolons or tabs between the cells."
         )
     if _holds_values(header, labels):
-        if not re.match(r'"?_', body.rows[-1]) and body.row(-1)[0] not in UNASSIGNED_READS:
+        if not re.match(r'"?_', body.text(-1)) and body.row(-1)[0] not in UNASSIGNED_READS:
             raise UserError(
                 f"{cells.where(top)} holds numbers ({some(header)}) where names are expected. Add "
                 "a header row or, if these are names, start the row with 'gene' or 'sample'."
@@ -84,7 +84,7 @@ def _without_remarks(body: Cells, header: str, notes: list[str]) -> Cells:
         end -= 1
     remarks = {
         index
-        for index, row in enumerate(body.rows)
+        for index, row in enumerate(body.texts())
         if index >= end or row == header or (row.startswith("#") and is_lone(index))
     }
     if remarks:

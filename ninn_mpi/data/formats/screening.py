@@ -75,7 +75,7 @@ def _whole_numbers_at_edges(lines: Floats) -> list[int]:
     """Lines of ids or codes beside a table in which all others have fractions."""
     if min(lines.shape) < _ENOUGH:
         return []
-    part = lines[:, :200]
+    part = lines[:, :30]
     has_fraction = (np.abs(part - np.rint(part)) > 0).any(axis=1)
     varies = np.fmax.reduce(part, axis=1) > np.fmin.reduce(part, axis=1)
     whole, inner = np.flatnonzero(varies & ~has_fraction), np.flatnonzero(has_fraction)
