@@ -1,1 +1,23 @@
-"""Small-sample classifier studies by simulation."""
+"""Which classifier to trust with 20 to 100 samples, by simulation."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use: the command's help and a cube's reader need neither JAX nor scikit-learn.
+_HOMES = {
+    "UserError": "errors",
+    "open_cube": "analysis.frames",
+    "read_expression": "data.expression",
+    "run_study": "workflows.notebook",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_HOMES]

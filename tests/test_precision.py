@@ -75,7 +75,7 @@ def coverage(mean_error, concentration, target, studies, rng):
     for _ in range(studies):
         true_errors = rng.beta(mean_error * concentration, (1 - mean_error) * concentration, 1500)
         errors = rng.binomial(200, true_errors)[None] / 200
-        stop = stopping_point(job, errors, 1500)
+        stop = stopping_point(job, errors, 1500, np.array([True]))
         tally = Tally(1).add(errors[:, :stop])
         covered += abs(tally.mean[0] - mean_error) <= 1.96 * tally.standard_error[0]
         used += stop

@@ -27,10 +27,10 @@ class CountedCell(NamedTuple):
         values: Array = self.cube.datasets[name][self.situation, self.size, ..., : self.used]
         return values
 
-    def status_and_errors(self, prefix: str = "") -> tuple[Array, Array]:
+    def status_and_values(self, measure: str, prefix: str = "") -> tuple[Array, Array]:
         """An error counts only once its status is stored."""
         status = self.read(f"{prefix}status")
-        errors = self.read(f"{prefix}error")
+        errors = self.read(prefix + measure)
         errors[status == Status.PENDING.value] = np.nan
         return status, errors
 

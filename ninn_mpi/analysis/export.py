@@ -5,22 +5,24 @@ from typing import TextIO
 import numpy as np
 
 from ninn_mpi.analysis.cells import counted_cells
+from ninn_mpi.analysis.summary import PROTOCOL_MARK
 from ninn_mpi.arrays import Array
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.rules.status import Status
 
-HEADER = "situation,sample_size,rule,noise,repetition,error,status,steps,training_mse\n"
+HEADER = "situation,sample_size,rule,noise,repetition,error,status,steps,training_mse"
 
 
 def export_trials(cube: Cube, out: TextIO, by_noise: bool = False) -> None:
     """No field needs quoting: names hold only letters, digits, '_', '.' and '-'."""
     grid = cube.grid
     status_names = np.array([status.name.lower() for status in Status], object)
-    out.write(HEADER)
+    end = f",{PROTOCOL_MARK}" * grid.job.is_optimistic + "\n"
+    out.write(HEADER + ",protocol" * grid.job.is_optimistic + "\n")
     for cell in counted_cells(cube):
         situation, size = cell.names
         records = cube.records(cell.situation, cell.size, slice(cell.used))
-        largest = grid.swept_rule.largest_level(size) if grid.swept_rule else ""
+        largest = grid.swept_rule.largest_level(grid.points[cell.size]) if grid.swept_rule else ""
         rows = [f"{rule},{largest if rule == 'ninn' else ''}" for rule in grid.job.rule_names]
         if by_noise:
             rows = [f"ninn,{level}" for level in grid.levels]
@@ -36,7 +38,7 @@ def export_trials(cube: Cube, out: TextIO, by_noise: bool = False) -> None:
                 strict=True,
             )
             start = f"{situation},{size},{row}"
-            out.write("".join([f"{start},{r},{e},{s},{n},{m}\n" for r, e, s, n, m in columns]))
+            out.write("".join([f"{start},{r},{e},{s},{n},{m}{end}" for r, e, s, n, m in columns]))
 
 
 def _shortest(values: Array) -> list[str]:

@@ -27,16 +27,17 @@ def status(path: Path, missing: bool) -> None:
 @click.option("--versus", metavar="RULE", help="Paired differences: each rule's error less RULE's.")
 @options.by_noise
 @click.option("--csv", "as_csv", is_flag=True, help="One CSV row for each figure.")
-def summary(path: Path, versus: str | None, by_noise: bool, as_csv: bool) -> None:
+@click.option("--balanced", is_flag=True, help="The mean of the classes' errors (cross-validation).")
+def summary(path: Path, versus: str | None, by_noise: bool, as_csv: bool, balanced: bool) -> None:
     """Show mean errors with their Monte Carlo standard errors."""
-    from ninn_mpi.analysis.summary import summarize
-    from ninn_mpi.cli.summary_text import caveats, summary_csv, summary_tables
+    from ninn_mpi.analysis.summary import caveats, summarize
+    from ninn_mpi.cli.summary_text import summary_csv, summary_tables
     from ninn_mpi.cube.reader import Cube
 
     with Cube(path) as cube:
         notes = caveats(cube)
-        estimates = list(summarize(cube, versus, by_noise))
-        click.echo((summary_csv if as_csv else summary_tables)(cube, estimates, versus))
+        estimates = list(summarize(cube, versus, by_noise, balanced))
+        click.echo((summary_csv if as_csv else summary_tables)(cube, estimates, versus, balanced))
     for note in notes:
         click.echo(note, err=as_csv)
 
@@ -77,12 +78,15 @@ def merge(paths: tuple[Path, ...], out: Path) -> None:
 @click.command()
 @options.cube
 @click.option("--situation", required=True, metavar="NAME", help="Such as linear-d5-rho0.")
-@click.option("--sample-size", required=True, type=int, metavar="N")
+@click.option("--sample-size", required=True, type=options.parse_size, metavar="N")
 @click.option("--repetition", required=True, type=int, metavar="R", help="Counted from 0.")
 @click.option("--rule", metavar="RULE", help="One rule alone, with its training trace.")
 @click.option("--noise", type=int, metavar="K", help="ninn at this level, with its training trace.")
 @click.option(
     "--data", type=options.PATH, metavar="DIR", help="Where the data are, if they have moved."
+)
+@click.option(
+    "--code", type=options.PATH, metavar="DIR", help="Run the job's plug-ins, which are in DIR."
 )
 def replay(
     path: Path,
@@ -92,6 +96,7 @@ def replay(
     rule: str | None,
     noise: int | None,
     data: Path | None,
+    code: Path | None,
 ) -> int:
     """Compute one trial again. Exits with 1 if it differs from the stored one."""
     from ninn_mpi.cluster.environment import configure_process
@@ -102,6 +107,8 @@ def replay(
     from ninn_mpi.workflows.replay import environment_changes, replay_trial
 
     with Cube(path) as cube:
-        fits = replay_trial(cube, situation, sample_size, repetition, rule, noise, data)
+        fits = replay_trial(cube, situation, sample_size, repetition, rule, noise, data, code)
         click.echo(describe_replay(fits, environment_changes(cube)))
+        if cube.grid.job.is_optimistic:
+            click.echo(f"\n{cube.file.attrs['optimistic']}")
     return int(not all(fit.is_exact or fit.is_pending for fit in fits))

@@ -33,17 +33,16 @@ def plan(
     from ninn_mpi.cluster.environment import configure_process
 
     configure_process()
-    from ninn_mpi.study.grid import Grid
-    from ninn_mpi.study.job_file import load_job
-    from ninn_mpi.study.sources import open_source
-    from ninn_mpi.study.trial import Study
+    from ninn_mpi.study.job_file import code_folders, load_job
+    from ninn_mpi.study.trial import open_study
     from ninn_mpi.workflows.forecast import forecast
 
     loaded, folder = load_job(job, data, repetitions)
-    study = Study(Grid(loaded), open_source(loaded, folder))
+    study = open_study(loaded, folder, code_folders(job))
     click.echo("Timing some of the job's trials...", err=True)
     cost = forecast(study, calibrate)
     workers = workers or cost.suggested_workers()
+    wall = format_seconds(cost.wall_seconds(workers))
     rows = [
         ("Trials", f"{cost.trials:,}"),
         ("Network fits", f"{cost.network_fits:,}"),
@@ -51,12 +50,9 @@ def plan(
         ("Cube size", format_bytes(cost.cube_bytes)),
         (
             "Core-hours",
-            f"{cost.core_seconds / 3600:,.3f}, from {cost.timed_trials:,} timed trials",
+            f"{cost.core_seconds / 3600:,.4f}, from {cost.timed_trials:,} timed trials",
         ),
-        (
-            "Wall time",
-            f"{format_seconds(cost.wall_seconds(workers))} on {workers} worker{'s' * (workers > 1)}",
-        ),
+        ("Wall time", f"{wall} on {workers} worker{'s' * (workers > 1)}"),
     ]
     click.echo(aligned(rows, left_columns=2))
     if loaded.target_se:

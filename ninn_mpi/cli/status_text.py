@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from ninn_mpi.analysis.completion import Completion, completion
+from ninn_mpi.analysis.summary import PROTOCOL_MARK
 from ninn_mpi.cube.claim import live_holder
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.cube.transplant import Overlaps
@@ -25,6 +26,8 @@ def describe_status(cube: Cube) -> str:
         ("Missing", f"{at_most}{state.missing:,}"),
         ("Failed", f"{sum(failure.fits for failure in state.failures):,} fits"),
     ]
+    if grid.job.is_optimistic:
+        rows.append(("Protocol", PROTOCOL_MARK))
     if grid.shard != WHOLE:
         rows.append(("Shard", str(grid.shard)))
     if grid.job.target_se:
@@ -51,7 +54,8 @@ def describe_status(cube: Cube) -> str:
         if state.missing and run.state != "complete" and run.seconds_left:
             rows.append(("Time left", f"{at_most}{format_seconds(run.seconds_left)} at that rate"))
     failures = [
-        f"{f.rule} on {f.situation}, n = {f.sample_size}: {f.fits:,} failed, such as {f.message}"
+        f"{f.rule} on {f.situation}, n = {f.sample_size or 'all'}: "
+        f"{f.fits:,} failed, such as {f.message}"
         for f in state.failures
     ]
     return aligned(rows, left_columns=2) + (f"\n\nFailures:{_some(failures)}" if failures else "")
@@ -66,7 +70,7 @@ def describe_merge(out: Path, state: Completion, overlaps: Overlaps) -> str:
             "The first input's values were kept."
         )
     gaps = [
-        f"{gap.situation}, n = {gap.sample_size}: "
+        f"{gap.situation}, n = {gap.sample_size or 'all'}: "
         f"{gap.trials:,} among repetitions {gap.first} to {gap.last}"
         for gap in state.gaps
     ]

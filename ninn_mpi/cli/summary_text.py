@@ -1,21 +1,23 @@
 """The text and CSV of `ninn summary`."""
 
 import math
+from collections.abc import Callable
 from itertools import groupby
 
-from ninn_mpi.analysis.completion import completion
-from ninn_mpi.analysis.summary import Estimate
+from ninn_mpi.analysis.summary import PROTOCOL_MARK, Estimate, best_candidates, mean_name
 from ninn_mpi.cube.reader import Cube
-from ninn_mpi.study.grid import WHOLE
+from ninn_mpi.rules.base import AUTO
+from ninn_mpi.study.job import WHOLE_FOLD
 from ninn_mpi.text import aligned
 
 
-def summary_csv(cube: Cube, estimates: list[Estimate], versus: str | None) -> str:
-    bayes = _bayes_errors(cube)
-    figure = "versus,mean_difference" if versus else "bayes_error,mean_error"
-    lines = [f"situation,sample_size,rule,noise,{figure},se,trials,failed,singular"]
+def summary_csv(cube: Cube, estimates: list[Estimate], versus: str | None, balanced: bool) -> str:
+    bayes, marks = _bayes_errors(cube), [PROTOCOL_MARK] * cube.grid.job.is_optimistic
+    figure = f"{'versus' if versus else 'bayes_error'},{mean_name(versus, balanced)}"
+    header = f"situation,sample_size,rule,noise,{figure},se,trials,failed,singular"
+    lines = [header + ",protocol" * len(marks)]
     for estimate in estimates:
-        cells = *estimate[:4], versus or bayes[estimate.situation], *estimate[4:]
+        cells = *estimate[:4], versus or bayes[estimate.situation], *estimate[4:], *marks
         lines.append(",".join(map(_csv_cell, cells)))
     return "\n".join(lines)
 
@@ -26,13 +28,30 @@ def _csv_cell(value: object) -> str:
     return "" if value is None else str(value)
 
 
-def summary_tables(cube: Cube, estimates: list[Estimate], versus: str | None) -> str:
-    bayes = _bayes_errors(cube)
-    figure = f"Error less that of {versus} on the same trials" if versus else "Mean test error"
-    parts = [f"{figure} (Monte Carlo standard error)"]
-    for situation, group in groupby(estimates, lambda estimate: estimate.situation):
-        known = "" if math.isnan(bayes[situation]) else f"    Bayes error {bayes[situation]:.4f}"
-        parts.append(f"{situation}{known}\n{_table(list(group), signed=versus is not None)}")
+def summary_tables(
+    cube: Cube, estimates: list[Estimate], versus: str | None, balanced: bool
+) -> str:
+    job, signed = cube.grid.job, versus is not None
+    error = "balanced error" if balanced else "test error"
+    figure = f"Mean {error}" + f" less that of {versus} on the same trials" * signed
+    spread = "standard error over splits" if job.expression else "Monte Carlo standard error"
+    parts = [f"{figure}{', optimistic' * job.is_optimistic} ({spread})"]
+    genes = {s.name: "auto" if s.features == AUTO else str(s.features) for s in cube.grid.situations}
+    if job.is_optimistic and not signed and not any(estimate.noise for estimate in estimates):
+        parts.append(_best_table(estimates, genes))
+        estimates = [estimate for estimate in estimates if "." not in estimate.rule]
+    if job.cross_validation:
+        for size in job.sample_sizes:
+            if own := [estimate for estimate in estimates if estimate.sample_size == size]:
+                trained = "" if size == WHOLE_FOLD else f", training on {size} samples"
+                table = _table(own, "genes", lambda estimate: genes[estimate.situation], signed)
+                parts.append(f"{cube.grid.folds}-fold cross-validation{trained}\n{table}")
+    else:
+        bayes = _bayes_errors(cube)
+        for name, group in groupby(estimates, lambda estimate: estimate.situation):
+            known = "" if math.isnan(bayes[name]) else f"    Bayes error {bayes[name]:.4f}"
+            table = _table(list(group), "n", lambda estimate: str(estimate.sample_size), signed)
+            parts.append(f"{name}{known}\n{table}")
     if any(estimate.singular for estimate in estimates):
         parts.append(
             "s: a covariance was singular in some trials, and its pseudo-inverse was used."
@@ -40,13 +59,30 @@ def summary_tables(cube: Cube, estimates: list[Estimate], versus: str | None) ->
     return "\n\n".join(parts)
 
 
-def _table(estimates: list[Estimate], signed: bool) -> str:
+def _best_table(estimates: list[Estimate], genes: dict[str, str]) -> str:
+    rows = [
+        (
+            best.rule,
+            str(best.sample_size or "all"),
+            genes[best.situation],
+            f"{best.trials:,}",
+            f"{best.mean:.4f}" + f" ({best.se:.4f})" * (best.trials > 1),
+        )
+        for best in best_candidates(estimates)
+    ]
+    table = aligned([("rule", "n", "genes", "trials", "error"), *rows], left_columns=1)
+    return f"Each rule at its best, picked on the test samples (--csv lists every candidate)\n{table}"
+
+
+def _table(
+    estimates: list[Estimate], title: str, row_name: Callable[[Estimate], str], signed: bool
+) -> str:
     headings = list(dict.fromkeys(map(_heading, sorted(estimates, key=lambda e: e.noise or 0))))
-    rows, notes = [["n", "trials", *(f"{heading} " for heading in headings)]], []
-    for size, group in groupby(estimates, lambda estimate: estimate.sample_size):
+    rows, notes = [[title, "trials", *(f"{heading} " for heading in headings)]], []
+    for name, group in groupby(estimates, row_name):
         cells = {_heading(estimate): estimate for estimate in group}
         trials = max(estimate.trials + estimate.failed for estimate in cells.values())
-        means, errors = [str(size), f"{trials:,}"], ["", ""]
+        means, errors = [name, f"{trials:,}"], ["", ""]
         for heading in headings:
             estimate = cells.get(heading)
             mark = "s" if estimate and estimate.singular else " "
@@ -54,7 +90,7 @@ def _table(estimates: list[Estimate], signed: bool) -> str:
                 mark = "!"
                 failed = f"; {estimate.failed:,} failed (see `ninn status`)" * bool(estimate.failed)
                 notes.append(
-                    f"!: {heading} at n = {size} is over {estimate.trials:,} trials{failed}"
+                    f"!: {heading} at {title} = {name} is over {estimate.trials:,} trials{failed}"
                 )
             has_mean, has_error = (estimate is not None and estimate.trials > n for n in (0, 1))
             means.append(
@@ -67,21 +103,6 @@ def _table(estimates: list[Estimate], signed: bool) -> str:
 
 def _heading(estimate: Estimate) -> str:
     return estimate.rule if estimate.noise is None else f"k={estimate.noise}"
-
-
-def caveats(cube: Cube) -> list[str]:
-    notes = []
-    if missing := completion(cube, details=False).missing:
-        at_most = "up to " if cube.grid.job.target_se else ""
-        notes.append(f"The study is unfinished: {at_most}{missing:,} trials are missing.")
-    if cube.grid.shard != WHOLE:
-        notes.append(f"This is shard {cube.grid.shard} of the study.")
-    if cube.grid.job.expression:
-        notes.append(
-            "Every trial splits the same samples, so the standard errors measure only the "
-            "splitting, not the sampling of patients."
-        )
-    return notes
 
 
 def _bayes_errors(cube: Cube) -> dict[str, float]:

@@ -5,17 +5,23 @@ from typing import Any
 import h5py
 import numpy as np
 
-from ninn_mpi.cube.layout import OWN_NAMES
+from ninn_mpi.errors import UserError
 
 # HDF5 keeps dimension scales in these attributes, as addresses that mean nothing in another file.
 _SCALE_ATTRIBUTES = ("DIMENSION_LIST", "REFERENCE_LIST")
 
 
-def copy_additions(old: h5py.File, new: h5py.File) -> None:
+def copy_additions(old: h5py.File, new: h5py.File, own_names: set[str]) -> None:
+    """`own_names` are those of the old cube that are not the user's."""
     added: list[str] = []
     for name in old:
-        if name in OWN_NAMES:
+        if name in own_names:
             continue
+        if name in new:
+            raise UserError(
+                f"The grown cube needs the name {name!r}, which you have used in {old.filename}. "
+                "Rename yours. Nothing was changed."
+            )
         link = old.get(name, getlink=True)
         if not isinstance(link, h5py.HardLink):
             new[name] = link
@@ -29,7 +35,7 @@ def copy_additions(old: h5py.File, new: h5py.File) -> None:
         for attribute in _SCALE_ATTRIBUTES:
             if attribute in new[name].attrs:
                 del new[name].attrs[attribute]
-    for name in "/", *OWN_NAMES, *added:
+    for name in "/", *own_names.intersection(new), *added:
         _copy_attributes(old[name], new[name], refresh=name in added)
     for name in added:
         if isinstance(old[name], h5py.Dataset):
@@ -57,7 +63,7 @@ def _mend_dataset(source: h5py.Dataset, copy: h5py.Dataset) -> None:
         for axis, dimension in enumerate(source.dims):
             for scale in dimension.values():
                 # An axis that has grown or been reordered would mislabel the user's values.
-                if np.array_equal(scale[()], copy.file[scale.name][()]):
+                if scale.name in copy.file and np.array_equal(scale[()], copy.file[scale.name][()]):
                     copy.dims[axis].attach_scale(copy.file[scale.name])
 
 

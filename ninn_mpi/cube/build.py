@@ -9,7 +9,7 @@ import numpy as np
 from ninn_mpi.cube.additions import copy_additions
 from ninn_mpi.cube.claim import Claim
 from ninn_mpi.cube.create import lay_out, new_file
-from ninn_mpi.cube.layout import SPARE_RUNS, WRITABLE, cube_bytes
+from ninn_mpi.cube.layout import SPARE_RUNS, cube_bytes, own_names, writable
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.cube.transplant import Overlaps, fill_cells
 from ninn_mpi.cube.writers import DirectWriter, find_addresses
@@ -36,8 +36,8 @@ def build_cube(
         with new_file(scratch) as file:
             lay_out(file, recipe, len(runs), attributes)
             if replaced:
-                copy_additions(replaced.file, file)
-            addresses = find_addresses(file, WRITABLE)
+                copy_additions(replaced.file, file, own_names(replaced.grid))
+            addresses = find_addresses(file, writable(recipe.grid))
         assert addresses
         with closing(DirectWriter(scratch, addresses, shared=False)) as writer:
             overlaps = fill_cells(writer, recipe.grid, sources, redone)

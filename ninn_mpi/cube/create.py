@@ -3,17 +3,18 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import h5py
 import msgspec
 import numpy as np
 
-from ninn_mpi.cube.layout import DESCRIPTIONS, FORMAT_VERSION, PREFIXES, WRITABLE, shapes
-from ninn_mpi.data.models import Model, paper_model
+from ninn_mpi.cube.layout import DESCRIPTIONS, FORMAT_VERSION, shapes, writable
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.compatibility import Recipe
 from ninn_mpi.study.grid import Grid
+from ninn_mpi.study.job import OPTIMISTIC, Synthetic
+from ninn_mpi.study.situations import Situation, mixture_of
 
 _PAGE = 4096
 
@@ -40,18 +41,24 @@ def lay_out(file: h5py.File, recipe: Recipe, runs: int, attributes: Mapping[str,
         shard=grid.shard,
         data_checksums=json.dumps(recipe.checksums),
     )
+    if grid.job.is_optimistic:
+        file.attrs["optimistic"] = OPTIMISTIC
     for axis, values in {**grid.axes, "run": range(runs)}.items():
-        dtype = h5py.string_dtype() if axis in ("situation", "rule") else "<i4"
-        file.create_dataset(axis, data=np.array(values, dtype)).make_scale(axis)
+        if len(values):  # HDF5's tools fail on an axis of no length
+            dtype = h5py.string_dtype() if isinstance(values[0], str) else "<i4"
+            file.create_dataset(axis, data=np.array(values, dtype)).make_scale(axis)
+    if grid.table:
+        _attach(file.create_dataset("label", data=np.array(grid.table.labels, "i1")), ("sample",))
     for name, column in zip(DESCRIPTIONS, _descriptions(grid), strict=True):
         _attach(file.create_dataset(name, data=column), ("situation",))
+    specs = writable(grid)
     for name, shape in shapes(grid, runs).items():
-        _attach(allocate(file, name, shape, WRITABLE[name].dtype), WRITABLE[name].axes)
-    for prefix in PREFIXES:
-        file[f"{prefix}status"].attrs.update(
-            flag_values=np.array(list(Status), "u1"),
-            flag_meanings=" ".join(status.name.lower() for status in Status),
-        )
+        _attach(allocate(file, name, shape, specs[name].dtype), specs[name].axes)
+        if name.endswith("status"):
+            file[name].attrs.update(
+                flag_values=np.array(list(Status), "u1"),
+                flag_meanings=" ".join(status.name.lower() for status in Status),
+            )
 
 
 def _attach(dataset: h5py.Dataset, axes: tuple[str, ...]) -> None:
@@ -61,18 +68,19 @@ def _attach(dataset: h5py.Dataset, axes: tuple[str, ...]) -> None:
 
 
 def _descriptions(grid: Grid) -> list[Any]:
-    _, models, features, correlations = zip(*grid.situations, strict=True)
-    bayes_errors = [np.nan] * len(models)
-    if synthetic := grid.job.synthetic:
-        from ninn_mpi.data.bayes import bayes_error  # SciPy is slow to import
-
-        bayes_errors = [
-            bayes_error(paper_model(cast(Model, model), d, rho, synthetic.sigma))
-            for model, d, rho in zip(models, features, correlations, strict=True)
-        ]
     return [
-        np.array(models, h5py.string_dtype()),
-        np.array(features, "<i4"),
-        np.array(correlations, float),
-        np.array(bayes_errors),
+        np.array([situation.model for situation in grid.situations], h5py.string_dtype()),
+        np.array([situation.features for situation in grid.situations], "<i4"),
+        np.array([situation.correlation for situation in grid.situations], float),
+        np.array([_bayes_error(grid.job.synthetic, situation) for situation in grid.situations]),
     ]
+
+
+def _bayes_error(synthetic: Synthetic | None, situation: Situation) -> float:
+    if synthetic is None or situation.parameters is not None:
+        return np.nan
+    from ninn_mpi.data import bayes  # SciPy is slow to import
+
+    is_the_paper_s = situation.correlation is not None and synthetic.proportions is None
+    compute = bayes.bayes_error if is_the_paper_s else bayes.simulated_bayes_error
+    return compute(mixture_of(synthetic, situation))

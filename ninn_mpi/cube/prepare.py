@@ -5,7 +5,6 @@ from collections.abc import Callable, Collection, Mapping
 
 from ninn_mpi.cube.build import build_cube
 from ninn_mpi.cube.claim import Claim
-from ninn_mpi.cube.layout import WRITABLE
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.cube.writers import find_addresses
 from ninn_mpi.errors import UserError
@@ -38,7 +37,7 @@ def prepare_cube(
             reason = f"to recompute {', '.join(redone)}"
         elif (cube.grid.job, cube.grid.shard) != (recipe.grid.job, recipe.grid.shard):
             reason = "for the changed job"
-        elif find_addresses(cube.file, WRITABLE) is None:
+        elif find_addresses(cube.file, cube.datasets) is None:
             reason = "without chunks or compression, which a run cannot write"
         elif cube.datasets["runs"][-1]:
             reason = "with room to record more runs"

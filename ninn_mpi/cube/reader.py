@@ -9,13 +9,13 @@ import h5py
 import msgspec
 import numpy as np
 
-from ninn_mpi.cube.layout import FIELDS, FORMAT_VERSION, OWN_NAMES, PREFIXES, WRITABLE, shapes
+from ninn_mpi.cube.layout import FORMAT_VERSION, PREFIXES, own_names, shapes, writable
 from ninn_mpi.cube.runs import Run, decode_runs
 from ninn_mpi.errors import UserError
 from ninn_mpi.study.compatibility import Recipe
-from ninn_mpi.study.grid import Grid, Shard
+from ninn_mpi.study.grid import Grid, Shard, TableNames
 from ninn_mpi.study.job import Job
-from ninn_mpi.study.unit import RECORD, Records
+from ninn_mpi.study.record import RECORD, Records
 
 
 class Cube:
@@ -31,7 +31,7 @@ class Cube:
         except BaseException:
             self.file.close()
             raise
-        self.datasets = {name: self.file[name] for name in WRITABLE}
+        self.datasets = {name: self.file[name] for name in writable(self.grid)}
 
     def __enter__(self) -> Self:
         return self
@@ -52,16 +52,24 @@ class Cube:
             )
         try:
             job = msgspec.json.decode(attrs["job"], type=Job)
-            grid = Grid(job, Shard(*attrs["shard"].tolist()))
+            table = self._read_table() if job.cross_validation else None
+            grid = Grid(job, Shard(*attrs["shard"].tolist()), table)
             return Recipe(grid, json.loads(attrs["data_checksums"]), int(attrs["numerics_version"]))
         except (KeyError, TypeError, ValueError, msgspec.DecodeError) as error:
             raise UserError(f"Cannot read the job stored in {self.path}: {error}") from error
 
+    def _read_table(self) -> TableNames:
+        samples, genes, classes = (
+            self.file[axis].asstr()[:].tolist() for axis in ("sample", "gene", "class")
+        )
+        return TableNames(samples, genes, classes, self.file["label"][:].tolist())
+
     def _check_datasets(self) -> None:
-        damaged = sorted(OWN_NAMES - set(self.file)) or [
+        specs = writable(self.grid)
+        damaged = sorted(own_names(self.grid) - set(self.file)) or [
             name
             for name, shape in shapes(self.grid, len(self.file["run"])).items()
-            if self.file[name].shape != shape or self.file[name].dtype != WRITABLE[name].dtype
+            if self.file[name].shape != shape or self.file[name].dtype != specs[name].dtype
         ]
         if damaged:
             raise UserError(
@@ -70,13 +78,13 @@ class Cube:
             )
 
     def records(self, situation: int, size: int, repetitions: slice = slice(None)) -> Records:
-        planes = []
-        for prefix in PREFIXES:
+        planes, count = [], len(self.grid.repetitions[repetitions])
+        rows = len(self.grid.job.rules), len(self.grid.levels)
+        for prefix, record, length in zip(PREFIXES, (self.grid.record, RECORD), rows, strict=True):
+            plane = np.empty((length, count), record)
             # Status comes first: a value is written before its status, so it is read after.
-            fields = [self.datasets[prefix + f][situation, size, :, repetitions] for f in FIELDS]
-            plane = np.empty(fields[0].shape, RECORD)
-            for field, values in zip(FIELDS, fields, strict=True):
-                plane[field] = values
+            for field in (record.names or ()) if length else ():
+                plane[field] = self.datasets[prefix + field][situation, size, :, repetitions]
             planes.append(plane)
         return Records(*planes)
 

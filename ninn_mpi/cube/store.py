@@ -1,15 +1,13 @@
 """The order of writes that lets a cube survive a kill at any moment."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from ninn_mpi.cube.layout import FIELDS, MESSAGE_BYTES, PREFIXES, empty_records
+from ninn_mpi.cube.layout import MESSAGE_BYTES, PREFIXES
 from ninn_mpi.cube.writers import Writer
+from ninn_mpi.study.grid import Grid
 from ninn_mpi.study.plan import Unit
-from ninn_mpi.study.unit import Piece, Records
-
-_VALUES = [field for field in FIELDS if field != "status"]
+from ninn_mpi.study.record import Records
+from ninn_mpi.study.unit import Piece, blank_records
 
 
 def store(writer: Writer, piece: Piece) -> None:
@@ -18,28 +16,30 @@ def store(writer: Writer, piece: Piece) -> None:
         text = " ".join(message.split()).encode("ascii", "backslashreplace")
         corner = situation, piece.unit.cell.size, rule
         writer.write("failure_message", corner, np.array([text], f"S{MESSAGE_BYTES}"))
-    _write_fields(writer, piece.unit, piece.records, _VALUES)
-    _write_fields(writer, piece.unit, piece.records, ["status"])
+    for name, values in piece.splits.items():
+        writer.write(name, (piece.unit.cell.size, piece.unit.repetitions.start), values)
+    _write_fields(writer, piece.unit, piece.records, status=False)
+    _write_fields(writer, piece.unit, piece.records, status=True)
     _write_done(writer, piece.unit, 1)
 
 
-def withdraw(writer: Writer, unit: Unit) -> None:
+def withdraw(writer: Writer, grid: Grid, unit: Unit) -> None:
     """Make a stored unit pending again, in the opposite order."""
-    blank = [empty_records(len(t.rules), len(t.levels), len(unit.repetitions)) for t in unit.tasks]
+    blank = blank_records(grid, unit)
     _write_done(writer, unit, 0)
-    _write_fields(writer, unit, blank, ["status"])
-    _write_fields(writer, unit, blank, _VALUES)
+    _write_fields(writer, unit, blank, status=True)
+    _write_fields(writer, unit, blank, status=False)
 
 
-def _write_fields(
-    writer: Writer, unit: Unit, records: list[Records], fields: Iterable[str]
-) -> None:
+def _write_fields(writer: Writer, unit: Unit, records: list[Records], status: bool) -> None:
+    """Either the status or all the other fields."""
     for task, planes in zip(unit.tasks, records, strict=True):
         for prefix, rows, plane in zip(PREFIXES, (task.rules, task.levels), planes, strict=True):
             for row, values in zip(rows, plane, strict=True):
                 corner = task.situation, unit.cell.size, row, unit.repetitions.start
-                for field in fields:
-                    writer.write(prefix + field, corner, values[field])
+                for field in plane.dtype.names or ():
+                    if (field == "status") == status:
+                        writer.write(prefix + field, corner, values[field])
     writer.sync()
 
 

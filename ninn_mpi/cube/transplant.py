@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ninn_mpi.arrays import Array, Mask
-from ninn_mpi.cube.layout import FIELDS, PREFIXES, WRITABLE, empty_records
+from ninn_mpi.cube.layout import MESSAGE_BYTES, PREFIXES, SPLITS, shapes
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.cube.writers import DirectWriter
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.grid import Grid
 from ninn_mpi.study.precision import stopping_point
-from ninn_mpi.study.unit import Records
+from ninn_mpi.study.record import Records, empty_records
 
 
 @dataclass
@@ -75,6 +75,14 @@ class _Donor:
         for row, old_row in self._rows[0]:
             messages[row] = messages[row] or old_messages[old_row]
 
+    def give_splits(self, name: str, size: int, values: Array) -> None:
+        """A longer ranking starts with the shorter one, so what is known is never changed."""
+        old_size = self._position["sample_size"].get(self._grid.job.sample_sizes[size])
+        if old_size is not None:
+            theirs = self._cube.datasets[name][old_size][..., : values.shape[-1]]
+            mine = values[self._columns, ..., : theirs.shape[-1]]
+            np.copyto(mine, theirs, where=mine == -1)
+
 
 def fill_cells(
     writer: DirectWriter, grid: Grid, sources: Sequence[Cube], redone: Collection[str]
@@ -86,9 +94,11 @@ def fill_cells(
     used = np.zeros((len(grid.situations), len(job.sample_sizes)), int)
     overlaps = Overlaps()
     for situation, size in np.ndindex(*used.shape):
-        records = empty_records(len(job.rules), len(grid.levels), count)
-        records.levels["status"][~grid.level_applies[size]] = Status.NOT_APPLICABLE
-        messages = np.zeros(len(job.rules), WRITABLE["failure_message"].dtype)
+        records = empty_records(grid.record, len(job.rules), len(grid.levels), count)
+        applicable = grid.applicable(situation, size)
+        for plane, applies in zip(records, applicable, strict=True):
+            plane["status"][~applies] = Status.NOT_APPLICABLE
+        messages = np.zeros(len(job.rules), f"S{MESSAGE_BYTES}")
         seen, differs = np.zeros((2, count), bool)
         for donor in donors:
             donor.give(situation, size, records, messages, seen, differs)
@@ -98,12 +108,20 @@ def fill_cells(
         done = np.ones(count, bool)
         for prefix, plane in zip(PREFIXES, records, strict=True):
             done &= (plane["status"] != Status.PENDING.value).all(axis=0)
-            for field in FIELDS:
-                writer.write(prefix + field, (situation, size, 0, 0), plane[field])
+            for field in plane.dtype.names or ():
+                writer.write(prefix + field, (situation, size, 0), plane[field])
         writer.write("done", (situation, size, 0), done)
         writer.write("failure_message", (situation, size, 0), messages)
         if (situation, size) in own:
             finished = count if done.all() else int(done.argmin())
-            used[situation, size] = stopping_point(job, records.rules["error"], finished)
-    writer.write("repetitions_used", (0, 0), used)
+            used[situation, size] = stopping_point(
+                job, records.rules["error"], finished, applicable[0]
+            )
+    writer.write("repetitions_used", (0,), used)
+    for name in SPLITS if grid.table else ():
+        for size in range(len(job.sample_sizes)):
+            values = np.full(shapes(grid, 0)[name][1:], -1, SPLITS[name][0])
+            for donor in donors:
+                donor.give_splits(name, size, values)
+            writer.write(name, (size, 0), values)
     return overlaps

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.study.grid import Cell
 from ninn_mpi.study.plan import Unit
-from ninn_mpi.study.unit import Records
+from ninn_mpi.study.record import Records
 
 
 class Ledger:

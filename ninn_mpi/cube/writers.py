@@ -7,8 +7,12 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+import psutil
 
 from ninn_mpi.arrays import Array
+
+# All writers to these share one page cache, so one sync after many writes is enough.
+_LOCAL_FILE_SYSTEMS = {"ext3", "ext4", "xfs", "btrfs", "zfs", "tmpfs", "overlay", "apfs"}
 
 
 class Address(NamedTuple):
@@ -19,7 +23,7 @@ class Address(NamedTuple):
 
 class Writer(Protocol):
     def write(self, name: str, corner: tuple[int, ...], values: Array) -> None:
-        """Write a vector along the dataset's last axis, starting at the index `corner`."""
+        """Write `values[0]` at the index `corner`, and the others after it on that last axis."""
 
     def sync(self) -> None:
         """Return once everything written is on disk."""
@@ -29,9 +33,16 @@ class Writer(Protocol):
 
 def find_addresses(file: Any, names: Iterable[str]) -> dict[str, Address] | None:
     """Where the datasets of an h5py file lie. None if one is chunked, as after `h5repack`."""
-    datasets = {name: file[name] for name in names if file[name].size}
+    datasets = {name: file[name] for name in names}
     addresses = {name: Address(d.id.get_offset(), d.shape, d.dtype) for name, d in datasets.items()}
     return None if any(address.offset is None for address in addresses.values()) else addresses
+
+
+def file_system_of(path: Path) -> str:
+    """Its type as this node sees it, such as ext4 or nfs4."""
+    mounts = [m for m in psutil.disk_partitions(all=True) if path.is_relative_to(m.mountpoint)]
+    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return str(nearest.fstype) if nearest else ""
 
 
 class DirectWriter:
@@ -39,22 +50,18 @@ class DirectWriter:
 
     def __init__(self, path: Path, addresses: dict[str, Address], shared: bool = True) -> None:
         self._addresses = addresses
-        self._shared = shared
         # Without O_DSYNC, an NFS client writes whole pages over its neighbours' values.
-        self._descriptor = os.open(path, os.O_WRONLY | (os.O_DSYNC if shared else 0))
+        self._writes_through = shared and file_system_of(path) not in _LOCAL_FILE_SYSTEMS
+        self._descriptor = os.open(path, os.O_WRONLY | (os.O_DSYNC if self._writes_through else 0))
 
     def write(self, name: str, corner: tuple[int, ...], values: Array) -> None:
-        """A block of several axes may be written too, if it is contiguous in the dataset."""
         if not values.size:
             return
         offset, shape, dtype = self._addresses[name]
-        first = int(np.ravel_multi_index(corner, shape))
-        room = math.prod(shape[-values.ndim :])
-        if (
-            first % room + values.size > room
-            or values.shape[1:] != shape[len(shape) + 1 - values.ndim :]
-        ):
+        axes = len(corner)
+        if corner[-1] + len(values) > shape[axes - 1] or values.shape[1:] != shape[axes:]:
             raise IndexError(f"{values.shape} values at {corner} do not fit {name} {shape}")
+        first = int(np.ravel_multi_index(corner, shape[:axes])) * math.prod(shape[axes:])
         position = offset + first * dtype.itemsize
         data = np.ascontiguousarray(values, dtype).reshape(-1).view("u1").data
         while data:
@@ -62,7 +69,7 @@ class DirectWriter:
             data, position = data[written:], position + written
 
     def sync(self) -> None:
-        if not self._shared:
+        if not self._writes_through:
             os.fsync(self._descriptor)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""Bayes errors of the paper's models, from their distributions and without sampling."""
+"""Bayes errors of Gaussian mixtures: exact for the paper's models, simulated for others."""
 
 import math
 
@@ -7,6 +7,9 @@ from scipy import integrate, special
 
 from ninn_mpi.arrays import Floats
 from ninn_mpi.data.mixture import Mixture
+
+_DRAWS = 100_000
+_BLOCKS = 5
 
 
 def bayes_error(mixture: Mixture) -> float:
@@ -18,6 +21,29 @@ def bayes_error(mixture: Mixture) -> float:
         return _mirrored(a, b)
     ratio = second.covariance[0, 0] / first.covariance[0, 0]
     return _proportional(float((b - a) @ (b - a)), ratio, len(a))
+
+
+def simulated_bayes_error(mixture: Mixture) -> float:
+    """The mean posterior of the losing classes, over fixed draws. Its error is about 0.0005."""
+    from scipy import stats  # slow to import, and the paper's study does without
+
+    rng, losses = np.random.default_rng(0), np.zeros(len(mixture.classes))
+    densities = [
+        [(share * part.weight, stats.multivariate_normal(*part[1:])) for part in components]
+        for share, components in zip(mixture.shares, mixture.classes, strict=True)
+    ]
+    for label, components in enumerate(mixture.classes):
+        one_class = Mixture([components])
+        for _ in range(_BLOCKS):
+            points = one_class.draw(_DRAWS // _BLOCKS // len(losses), rng)[0]
+            log_joint = [
+                special.logsumexp(
+                    [math.log(w) + normal.logpdf(points) for w, normal in own], axis=0
+                )
+                for own in densities
+            ]
+            losses[label] += (1 - special.softmax(log_joint, axis=0).max(axis=0)).mean() / _BLOCKS
+    return float(mixture.shares @ losses)
 
 
 def _proportional(distance2: float, ratio: float, features: int) -> float:

@@ -16,20 +16,26 @@ class Component(NamedTuple):
 
 
 class Mixture:
-    """Equally likely classes, each a list of components whose weights sum to one."""
+    """Classes, each a list of components whose weights sum to one. By default equally likely."""
 
-    def __init__(self, classes: Sequence[Sequence[Component]]) -> None:
+    def __init__(
+        self, classes: Sequence[Sequence[Component]], proportions: Sequence[float] | None = None
+    ) -> None:
         self.classes = classes
+        weights = np.array(proportions or [1.0] * len(classes))
+        self.shares = weights / weights.sum()
 
     @cached_property
     def _factors(self) -> list[list[Floats]]:
         return [[np.linalg.cholesky(part.covariance).T for part in c] for c in self.classes]
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[Floats, Integers]:
-        """Points [count, features] and their labels, the same number from each class."""
-        each = count // len(self.classes)
-        points = rng.standard_normal((len(self.classes), each, len(self.classes[0][0].mean)))
-        for block, components, factors in zip(points, self.classes, self._factors, strict=True):
+        """Points [count, features] and their labels. Each class has exactly its share."""
+        counts = [round(count * share) for share in self.shares.tolist()]
+        points = rng.standard_normal((sum(counts), len(self.classes[0][0].mean)))
+        rest = points
+        for each, components, factors in zip(counts, self.classes, self._factors, strict=True):
+            block, rest = rest[:each], rest[each:]
             if len(components) == 1:
                 block[:] = block @ factors[0] + components[0].mean
                 continue
@@ -37,4 +43,4 @@ class Mixture:
             for index, (part, factor) in enumerate(zip(components, factors, strict=True)):
                 rows = chosen == index
                 block[rows] = block[rows] @ factor + part.mean
-        return points.reshape(-1, points.shape[-1]), np.arange(len(self.classes)).repeat(each)
+        return points, np.arange(len(counts)).repeat(counts)

@@ -1,8 +1,10 @@
 """What every classification rule takes and gives."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Annotated, Any, NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -10,34 +12,84 @@ from msgspec import Meta, Struct
 from ninn_mpi.arrays import Floats, Integers, Streams
 from ninn_mpi.rules.status import Status
 
+T = TypeVar("T")
+
 # Names end up in tables and spreadsheets, where nothing of this form is a formula.
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}\Z")]
 
+MAX_CLASSES = 100
+MAX_GENE_COUNT = 1000
+AUTO = 0  # as a gene count: chosen inside each training set
+FeatureCounts = Annotated[
+    tuple[Annotated[int, Meta(ge=AUTO, le=MAX_GENE_COUNT)], ...],
+    Meta(min_length=1, max_length=MAX_GENE_COUNT + 1),
+]
 
-class Sample(NamedTuple):
+
+@dataclass(frozen=True, eq=False)
+class Sample:
     points: Floats  # [size, features]
     labels: Integers  # [size], from 0 to classes - 1
     classes: int
 
+    @cached_property
+    def gram(self) -> Floats:
+        return self.points @ self.points.T
+
+    def shared(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(sample, *arguments)`, computed once for all the rules that ask for it."""
+        results: dict[Hashable, T] = vars(self).setdefault("_results", {})
+        if (function, arguments) not in results:
+            results[function, arguments] = function(self, *arguments)
+        return results[function, arguments]
+
     def by_class(self) -> list[Floats]:
         return [self.points[self.labels == label] for label in range(self.classes)]
 
+    def rows(self, index: Any) -> "Sample":
+        return Sample(self.points[index], self.labels[index], self.classes)
+
+
+class Learning(NamedTuple):
+    """How one of Wang's networks was trained."""
+
+    curve: Floats  # the training MSE before the first epoch and after each
+    hidden_units: int
+    stopped_early: bool
+    kept_initial: bool
+
 
 class Fit(NamedTuple):
-    predict: Callable[[Floats], Integers]
+    # Points -> [classes, points]. A class's scores rank the points for it, against the rest.
+    scores: Callable[[Floats], Floats]
     status: Status = Status.OK
     steps: int = 0
     training_mse: float = math.nan
     trace: Callable[[], Sequence[Any]] = tuple
+    learning: Learning | None = None
+    decide: Callable[[Floats], Integers] | None = None  # where the largest score need not win
+
+    def predict(self, points: Floats) -> Integers:
+        return self.decide(points) if self.decide else best_class(self.scores(points))
 
 
 class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_field="rule"):
     """A method and its settings, as a job file gives them."""
 
     name: Name
+    features: FeatureCounts | None = None  # the job's gene counts at which it runs; default all
+
+    is_network: ClassVar[bool] = False
+    uses_all_genes: ClassVar[bool] = False
+    most_classes: ClassVar[int] = MAX_CLASSES
+    most_auto_features: ClassVar[int] = MAX_GENE_COUNT
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
         raise NotImplementedError
+
+    def candidates(self) -> Sequence["Rule"]:
+        """The settings to choose among, the preferred first. Only candidates are ever fitted."""
+        return [self]
 
     def seconds(self, size: int, features: int) -> float:
         """A rough cost of one fit on one core. It only sizes work units."""

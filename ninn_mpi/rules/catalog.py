@@ -5,10 +5,18 @@ from typing import get_args
 from ninn_mpi.rules.base import Rule
 from ninn_mpi.rules.discriminant import LinearDiscriminant, QuadraticDiscriminant
 from ninn_mpi.rules.gk import GaussianKernel
-from ninn_mpi.rules.knn import NearestNeighbors
+from ninn_mpi.rules.knn import NearestNeighbors, TunedNeighbors
+from ninn_mpi.rules.mlp import (
+    ConventionalMLP,
+    OptimizedMLP,
+    UntrainedConventionalMLP,
+    UntrainedOptimizedMLP,
+)
 from ninn_mpi.rules.ninn import NoiseInjectedNetwork
+from ninn_mpi.rules.plugin import Plugin
 from ninn_mpi.rules.sfc import StrongFeature
 from ninn_mpi.rules.snn import StandardNetwork
+from ninn_mpi.rules.svm import Machines, TunedMachines, TunedMachinesOnAllGenes
 
 AnyRule = (
     NoiseInjectedNetwork
@@ -18,6 +26,15 @@ AnyRule = (
     | LinearDiscriminant
     | QuadraticDiscriminant
     | StrongFeature
+    | OptimizedMLP
+    | ConventionalMLP
+    | UntrainedOptimizedMLP
+    | UntrainedConventionalMLP
+    | TunedNeighbors
+    | TunedMachines
+    | TunedMachinesOnAllGenes
+    | Machines
+    | Plugin
 )
 
 METHODS: dict[str, type[Rule]] = {rule.__struct_config__.tag: rule for rule in get_args(AnyRule)}

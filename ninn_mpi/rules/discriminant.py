@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from ninn_mpi.arrays import Floats, Integers, Streams
-from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
+from ninn_mpi.arrays import Floats, Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.scores import log_odds
 from ninn_mpi.rules.status import Status
 
 Tolerance = Annotated[float, Meta(gt=0, lt=1)]
@@ -51,14 +53,22 @@ def _invert(covariance: Floats, tolerance: float) -> _Shape:
     return _Shape(axes[:, kept] / np.sqrt(variances[kept]), np.log(variances[kept]).sum())
 
 
+@dataclass(frozen=True, eq=False)
+class Gaussians:
+    counts: list[int]
+    means: list[Floats]
+    shapes: Sequence[_Shape]
+
+    def __call__(self, points: Floats) -> Floats:
+        log_joint = []
+        for count, mean, shape in zip(self.counts, self.means, self.shapes, strict=True):
+            whitened = (points - mean) @ shape.whitener
+            distances = np.einsum("ij,ij->i", whitened, whitened)
+            log_joint.append(math.log(count) - (shape.log_determinant + distances) / 2)
+        return log_odds(np.array(log_joint))
+
+
 def _gaussian_fit(members: Sequence[Floats], shapes: Sequence[_Shape]) -> Fit:
-    def score(points: Floats, own: Floats, shape: _Shape) -> Floats:
-        whitened = (points - own.mean(axis=0)) @ shape.whitener
-        distances: Floats = np.einsum("ij,ij->i", whitened, whitened)
-        return math.log(len(own)) - (shape.log_determinant + distances) / 2
-
-    def predict(points: Floats) -> Integers:
-        return best_class(np.array([score(points, *c) for c in zip(members, shapes, strict=True)]))
-
+    scores = Gaussians(list(map(len, members)), [own.mean(axis=0) for own in members], shapes)
     singular = any(shape.whitener.shape[1] < shape.whitener.shape[0] for shape in shapes)
-    return Fit(predict, Status.SINGULAR if singular else Status.OK)
+    return Fit(scores, Status.SINGULAR if singular else Status.OK)

@@ -1,12 +1,15 @@
 """The Gaussian kernel rule."""
 
 import math
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from ninn_mpi.arrays import Floats, Integers, Streams
-from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
+from ninn_mpi.arrays import Floats, Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.distances import squared_distances
+from ninn_mpi.rules.scores import log_odds, log_sum_exp
 from ninn_mpi.rules.smoothing import class_widths
 from ninn_mpi.rules.training_settings import Positive
 
@@ -20,17 +23,18 @@ class GaussianKernel(Rule, frozen=True, tag="gk"):
         widths = self.smoothing * class_widths(sample)
         if not widths.all():
             raise ValueError("all training points of a class are equal, so its kernel has no width")
-        members = sample.by_class()
+        return Fit(KernelSums(sample.by_class(), widths))
 
-        def log_density(points: Floats, centres: Floats, width: float) -> Floats:
-            exponents = squared_distances(centres, points) / (-2 * width**2)
-            largest = exponents.max(axis=0)
-            log_sum: Floats = largest + np.log(np.exp(exponents - largest).sum(axis=0))
-            log_sum -= points.shape[1] * math.log(width)
-            return log_sum
 
-        def predict(points: Floats) -> Integers:
-            kernels = zip(members, widths, strict=True)
-            return best_class(np.array([log_density(points, *kernel) for kernel in kernels]))
+@dataclass(frozen=True, eq=False)
+class KernelSums:
+    members: list[Floats]
+    widths: Floats
 
-        return Fit(predict)
+    def __call__(self, points: Floats) -> Floats:
+        log_sums = [
+            log_sum_exp(squared_distances(centres, points) / (-2 * width**2))
+            - points.shape[1] * math.log(width)
+            for centres, width in zip(self.members, self.widths, strict=True)
+        ]
+        return log_odds(np.array(log_sums))

@@ -1,37 +1,61 @@
 """The nearest-neighbour rule."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 
-from ninn_mpi.arrays import Floats, Integers, Streams
-from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
+from ninn_mpi.arrays import Floats, Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.distances import squared_distances
+
+Neighbors = Annotated[int, Meta(ge=1)]
 
 
 class NearestNeighbors(Rule, frozen=True, tag="knn"):
     """The most common class among the nearest points. A tied vote goes to the nearer class."""
 
-    neighbors: Annotated[int, Meta(ge=1)] = 3
+    neighbors: Neighbors = 3
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
-        def predict(points: Floats) -> Integers:
-            distances = np.ascontiguousarray(squared_distances(sample.points, points).T)
-            if not np.isfinite(distances).all():
-                raise FloatingPointError("a distance is not finite")
-            everyone = np.arange(len(points))
-            votes = np.zeros((sample.classes, len(points)))
-            nearness = np.zeros_like(votes)
-            for rank in range(self.neighbors):
-                nearest = distances.argmin(axis=1)
-                distances[everyone, nearest] = np.inf
-                voted = sample.labels[nearest], everyone
-                votes[voted] += 1
-                nearness[voted] = np.maximum(nearness[voted], 1 / (rank + 2))
-            return best_class(votes + nearness)
-
-        return Fit(predict)
+        return Fit(Votes(sample, self.neighbors))
 
     def objection(self, size: int, features: int) -> str | None:
         return f"it needs {self.neighbors} neighbors" if size < self.neighbors else None
+
+
+class TunedNeighbors(Rule, frozen=True, tag="knn_tuned"):
+    neighbors: Annotated[tuple[Neighbors, ...], Meta(min_length=1, max_length=100)] = (
+        *range(1, 16, 2),
+    )
+
+    def candidates(self) -> Sequence[Rule]:
+        return [
+            NearestNeighbors(name=f"{self.name}.k{count}", neighbors=count)
+            for count in self.neighbors
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """A class's votes, and less than one more for how near its nearest voter is."""
+
+    sample: Sample
+    neighbors: int
+
+    def __call__(self, points: Floats) -> Floats:
+        distances = np.ascontiguousarray(squared_distances(self.sample.points, points).T)
+        if not np.isfinite(distances).all():
+            raise FloatingPointError("a distance is not finite")
+        everyone = np.arange(len(points))
+        votes = np.zeros((self.sample.classes, len(points)))
+        nearness = np.zeros_like(votes)
+        for rank in range(self.neighbors):
+            nearest = distances.argmin(axis=1)
+            distances[everyone, nearest] = np.inf
+            voted = self.sample.labels[nearest], everyone
+            votes[voted] += 1
+            nearness[voted] = np.maximum(nearness[voted], 1 / (rank + 2))
+        return votes + nearness

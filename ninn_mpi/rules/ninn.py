@@ -1,6 +1,6 @@
 """The noise-injected neural network (Hua et al., 2006)."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from msgspec import Meta
@@ -9,7 +9,7 @@ from ninn_mpi.arrays import Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.smoothing import class_widths
 from ninn_mpi.rules.snn import fit_network, network_objection, network_seconds
-from ninn_mpi.rules.training_settings import MAX_POINTS, Positive, Training
+from ninn_mpi.rules.training_settings import MAX_AUTO_FEATURES, MAX_POINTS, Positive, Training
 
 
 class NoiseInjectedNetwork(Rule, frozen=True, tag="ninn"):
@@ -18,6 +18,9 @@ class NoiseInjectedNetwork(Rule, frozen=True, tag="ninn"):
     smoothing: Positive = 1.0
     max_points: Annotated[int, Meta(ge=4, le=MAX_POINTS)] = 5120
     training: Training = Training()
+
+    is_network: ClassVar[bool] = True
+    most_auto_features: ClassVar[int] = MAX_AUTO_FEATURES
 
     def largest_level(self, size: int) -> int:
         """The largest power of two whose copies of the sample fit in `max_points`."""
@@ -35,6 +38,22 @@ class NoiseInjectedNetwork(Rule, frozen=True, tag="ninn"):
         if size > self.max_points:
             return f"its max_points is {self.max_points}"
         return network_objection(features, self.training)
+
+
+class AtLevel(Rule, frozen=True, kw_only=True, tag="ninn_at_level"):
+    """One noise level of a sweep, as a rule of its own."""
+
+    rule_swept: NoiseInjectedNetwork
+    level: int
+
+    is_network: ClassVar[bool] = True
+    most_auto_features: ClassVar[int] = MAX_AUTO_FEATURES
+
+    def fit(self, sample: Sample, streams: Streams) -> Fit:
+        return self.rule_swept.fit(sample, streams, self.level)
+
+    def seconds(self, size: int, features: int) -> float:
+        return self.rule_swept.seconds(size, features, self.level)
 
 
 def inject_noise(sample: Sample, level: int, smoothing: float, rng: np.random.Generator) -> Sample:

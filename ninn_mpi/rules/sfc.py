@@ -1,9 +1,12 @@
 """The strong-feature classifier (Kim et al., 2002), for two classes."""
 
+from typing import ClassVar
+
 import numpy as np
 
-from ninn_mpi.arrays import Floats, Integers, Streams
-from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
+from ninn_mpi.arrays import Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.scores import Linear
 from ninn_mpi.rules.training_settings import Positive
 
 
@@ -16,7 +19,11 @@ class StrongFeature(Rule, frozen=True, tag="sfc"):
 
     spread: Positive = 0.6
 
+    most_classes: ClassVar[int] = 2
+
     def fit(self, sample: Sample, streams: Streams) -> Fit:
+        if sample.classes != 2:
+            raise ValueError(f"it is for two classes, not {sample.classes}")
         size, features = sample.points.shape
         variance = self.spread**2 * max(c.var(axis=0, ddof=1).max() for c in sample.by_class())
         centre, share = sample.points.mean(axis=0), sample.labels.mean()
@@ -25,9 +32,4 @@ class StrongFeature(Rule, frozen=True, tag="sfc"):
             centred.T @ centred + size * variance * np.eye(features),
             centred.T @ (sample.labels - share),
         )
-
-        def predict(points: Floats) -> Integers:
-            fitted = (points - centre) @ weights + share
-            return best_class(np.array([1 - fitted, fitted]))
-
-        return Fit(predict)
+        return Fit(Linear(centre, np.array([-weights, weights]), np.array([1 - share, share])))

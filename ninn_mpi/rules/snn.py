@@ -1,14 +1,19 @@
 """The standard neural network, trained on the sample itself."""
 
+from typing import ClassVar
+
 import numpy as np
 
 from ninn_mpi.arrays import Streams
-from ninn_mpi.rules.base import Fit, Rule, Sample, best_class
-from ninn_mpi.rules.training_settings import MAX_FEATURES, MAX_WEIGHTS, Training
+from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.training_settings import MAX_AUTO_FEATURES, MAX_FEATURES, MAX_WEIGHTS, Training
 
 
 class StandardNetwork(Rule, frozen=True, tag="snn"):
     training: Training = Training()
+
+    is_network: ClassVar[bool] = True
+    most_auto_features: ClassVar[int] = MAX_AUTO_FEATURES
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
         return fit_network(sample, streams("weights"), self.training)
@@ -23,14 +28,8 @@ class StandardNetwork(Rule, frozen=True, tag="snn"):
 def fit_network(sample: Sample, rng: np.random.Generator, training: Training) -> Fit:
     from ninn_mpi.rules import training as trainer  # only a process that trains pays for JAX
 
-    network = trainer.train_network(*sample, rng, training)
-    return Fit(
-        lambda points: best_class(network.scores(points)),
-        network.status,
-        network.steps,
-        network.mse,
-        lambda: network.trace,
-    )
+    network = trainer.train_network(sample.points, sample.labels, sample.classes, rng, training)
+    return Fit(network.scores, network.status, network.steps, network.mse, lambda: network.trace)
 
 
 def network_seconds(points: int, features: int, training: Training) -> float:

@@ -9,6 +9,7 @@ Positive = Annotated[float, Meta(gt=0, le=1e30)]
 NonNegative = Annotated[float, Meta(ge=0, le=1e30)]
 
 MAX_FEATURES = 200
+MAX_AUTO_FEATURES = 10  # the paper's largest network; a fit on 20 costs ten times as much
 MAX_WEIGHTS = 5000
 MAX_POINTS = 40_960
 
@@ -27,3 +28,12 @@ class Training(Struct, frozen=True, forbid_unknown_fields=True):
 
     def hidden_units(self, features: int) -> int:
         return min(math.ceil(self.hidden_per_feature * features), self.max_hidden)
+
+
+class EarlyStopping(Struct, frozen=True, forbid_unknown_fields=True):
+    """When the training of Wang's networks ends. An epoch is an accepted step."""
+
+    error_goal: NonNegative = 0.01
+    validation_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.2
+    patience: Annotated[int, Meta(ge=1, le=1000)] = 5
+    max_epochs: Annotated[int, Meta(ge=0, le=10_000)] = 100

@@ -1,33 +1,38 @@
 """What a job must satisfy beyond its schema."""
 
-import math
+import json
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
+
+import msgspec
 
 from ninn_mpi.errors import UserError
+from ninn_mpi.rules.base import AUTO
 from ninn_mpi.rules.catalog import METHODS
-from ninn_mpi.study.grid import swept_rule
-from ninn_mpi.study.job import MAX_CELLS, Job, Synthetic
-
-# Nearer than this to a singular covariance, rounding decides what is drawn.
-_CORRELATION_MARGIN = 1e-6
+from ninn_mpi.rules.plugin import Plugin
+from ninn_mpi.study.grid import auto_counts, swept_rule
+from ninn_mpi.study.job import MAX_CELLS, MAX_RULES, WHOLE_FOLD, Job
+from ninn_mpi.study.model_checks import check_synthetic, count_situations
+from ninn_mpi.study.situations import list_situations
 
 
 def check_job(job: Job) -> None:
-    source = job.synthetic or job.expression
-    if source is None or (job.synthetic and job.expression):
+    if bool(job.synthetic) == bool(job.expression):
         raise UserError("a job needs one of the tables [synthetic] and [expression].")
-    _check_distinct("sample_sizes", job.sample_sizes)
-    _check_distinct("features", source.features)
-    if (smallest := min(job.sample_sizes)) < 4:
-        raise UserError(
-            f"sample size {smallest} is too small: a class needs two points to have a variance, "
-            "so the smallest size is 4."
-        )
-    if job.synthetic:
-        _check_synthetic(job.synthetic, job.sample_sizes)
-    _check_rules(job, max(source.features))
-    _check_noise(job)
+    _check_design(job)
+    sizes = [size for size in job.sample_sizes if size != WHOLE_FOLD]
+    count = count_situations(job.synthetic) if job.synthetic else len(list_situations(job))
+    if (cells := count * len(job.sample_sizes)) > MAX_CELLS:
+        raise UserError(f"{cells:,} situations x sample sizes is past the limit of {MAX_CELLS:,}.")
+    if synthetic := job.synthetic:
+        for key in "models", "features", "correlations":
+            _check_distinct(key, getattr(synthetic, key))
+        _check_distinct("[synthetic]", [*synthetic.models, *(m.name for m in synthetic.mixtures)])
+        check_synthetic(job, synthetic)
+    _check_distinct("the job", (situation.name for situation in list_situations(job)))
+    _check_rules(job)
+    mixtures = job.synthetic.mixtures if job.synthetic else ()
+    check_rules_fit(job, sizes, max((len(mixture.classes) for mixture in mixtures), default=2))
     _check_target(job)
 
 
@@ -37,57 +42,72 @@ def _check_distinct(key: str, values: Iterable[Hashable], remedy: str = "") -> N
         raise UserError(f"{key} lists {value!r} more than once.{remedy}")
 
 
-def _check_synthetic(synthetic: Synthetic, sizes: tuple[int, ...]) -> None:
-    _check_distinct("models", synthetic.models)
-    _check_distinct("correlations", synthetic.correlations)
-    axes = synthetic.models, synthetic.features, synthetic.correlations, sizes
-    if (cells := math.prod(map(len, axes))) > MAX_CELLS:
-        raise UserError(f"{cells:,} situations x sample sizes is past the limit of {MAX_CELLS:,}.")
-    for key, count in [
-        *(("sample size", n) for n in sizes),
-        ("test_points", synthetic.test_points),
-    ]:
-        if count % 2:
+def _check_design(job: Job) -> None:
+    if job.synthetic and job.cross_validation:
+        raise UserError("[cross_validation] is for [expression]. A model gives fresh test points.")
+    if job.synthetic and job.is_optimistic:
+        raise UserError('protocol = "published" is for [expression].')
+    if job.expression and not (job.expression.labels or job.expression.label_column):
+        raise UserError("[expression] needs labels, a file, or label_column, a column of the data.")
+    if job.sample_sizes == (WHOLE_FOLD,) and not job.cross_validation:
+        raise UserError(
+            "the key 'sample_sizes' is missing. Only [cross_validation] can do without."
+        )
+    _check_distinct("sample_sizes", job.sample_sizes)
+    for size in job.sample_sizes:
+        if size < 4 and not (size == WHOLE_FOLD and job.cross_validation):
             raise UserError(
-                f"{key} {count} is odd, but each class gets half the points. "
-                f"Use {count - 1} or {count + 1}."
+                f"sample size {size} is too small: a class needs two points to have a variance, "
+                "so the smallest size is 4."
             )
-    features = max(synthetic.features)
-    lowest = -1 / max(features - 1, 1)
-    for correlation in synthetic.correlations:
-        if not lowest + _CORRELATION_MARGIN < correlation < 1 - _CORRELATION_MARGIN:
-            raise UserError(
-                f"correlation {correlation} is impossible: between every two of {features} "
-                f"features it must lie above {lowest:.4g} and below 1."
-            )
-    if "xor" in synthetic.models and min(synthetic.features) < 2:
-        raise UserError("the xor model needs at least 2 features.")
 
 
-def _check_rules(job: Job, features: int) -> None:
+def _check_rules(job: Job) -> None:
+    if len(job.rules) > MAX_RULES:
+        raise UserError(f"{len(job.rules)} rules and candidates is past the limit of {MAX_RULES}.")
     _check_distinct("rules", job.rule_names, " Give each its own `name`.")
+    features = {situation.features for situation in list_situations(job)}
     for rule in job.rules:
-        if not isinstance(rule, METHODS.get(rule.name.lower(), object)):
+        if METHODS.get(rule.name.lower(), type(rule)) is not type(rule):
             raise UserError(f"the name {rule.name!r} belongs to another built-in rule.")
-        for size in min(job.sample_sizes), max(job.sample_sizes):
-            if objection := rule.objection(size, features):
+        if unknown := sorted(set(rule.features or ()) - features):
+            raise UserError(
+                f"the rule {rule.name} has features {unknown[0] or 'auto'}, which the job lacks."
+            )
+        parameters = rule.parameters if isinstance(rule, Plugin) else {}
+        if json.loads(msgspec.json.encode(parameters)) != parameters:
+            raise UserError(
+                f"a cube cannot store the parameters of {rule.name}. Set a date, inf or nan in a "
+                "function that returns the classifier."
+            )
+    if unused := sorted(features.difference(*(rule.features or features for rule in job.rules))):
+        raise UserError(f"no rule runs at features {unused[0] or 'auto'}.")
+    if not isinstance(job.noise, str):
+        _check_distinct("noise", job.noise)
+
+
+def check_rules_fit(job: Job, sizes: Sequence[int], classes: int) -> None:
+    """`sizes` are the numbers of training points, as far as they are known."""
+    situations = list_situations(job)
+    for rule in job.rules:
+        if classes > rule.most_classes:
+            raise UserError(f"the rule {rule.name} is for two classes, and there are {classes}.")
+        inputs = {s.inputs for s in situations if s.features in (rule.features or [s.features])}
+        features = max(inputs | set(auto_counts(job, rule) if AUTO in inputs else ()))
+        for size in (min(sizes), max(sizes)) if sizes else ():
+            objections = [candidate.objection(size, features) for candidate in rule.candidates()]
+            if all(objections):
                 raise UserError(
                     f"the rule {rule.name} cannot run on {size} points with {features} features: "
-                    f"{objection}."
+                    f"{objections[0]}."
                 )
-
-
-def _check_noise(job: Job) -> None:
-    rule = swept_rule(job)
-    if rule is None or isinstance(job.noise, str):
-        return
-    _check_distinct("noise", job.noise)
-    for level in job.noise:
-        if level * min(job.sample_sizes) > rule.max_points:
-            raise UserError(
-                f"noise level {level} fits no sample size: level x size is at most "
-                f"{rule.max_points}, the max_points of ninn."
-            )
+    swept = swept_rule(job)
+    level = 1 if isinstance(job.noise, str) else max(job.noise, default=1)
+    if swept and sizes and level * min(sizes) > swept.max_points:
+        raise UserError(
+            f"noise level {level} fits no sample size: level x size is at most "
+            f"{swept.max_points}, the max_points of ninn."
+        )
 
 
 def _check_target(job: Job) -> None:

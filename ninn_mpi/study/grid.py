@@ -1,21 +1,25 @@
-"""The axes of a study, which follow from its job alone."""
+"""The axes of a study. They follow from its job and, under cross-validation, its table's names."""
 
+from collections.abc import Sequence
 from itertools import product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ninn_mpi.arrays import Mask
 from ninn_mpi.errors import UserError
-from ninn_mpi.rules.ninn import NoiseInjectedNetwork
+from ninn_mpi.rules.base import AUTO, Rule
+from ninn_mpi.rules.ninn import AtLevel, NoiseInjectedNetwork
 from ninn_mpi.study.job import Job
+from ninn_mpi.study.record import EPOCHS, FIT_FACTS, RECORD, held_out_record
+from ninn_mpi.study.situations import list_situations
 
 
-class Situation(NamedTuple):
-    name: str
-    model: str
-    features: int
-    correlation: float | None  # None for a table
+class TableNames(NamedTuple):
+    samples: list[str]
+    genes: list[str]
+    classes: list[str]
+    labels: list[int]  # each sample's position among the classes
 
 
 class Shard(NamedTuple):
@@ -52,13 +56,29 @@ def swept_rule(job: Job) -> NoiseInjectedNetwork | None:
     return next((rule for rule in networks if rule.name == "ninn"), None)
 
 
+def most_inputs(job: Job) -> int:
+    """How many genes a training set has to rank."""
+    inputs = {situation.inputs for situation in list_situations(job)}
+    return max(inputs | set(job.tuning.gene_counts if AUTO in inputs else ()))
+
+
 class Grid:
-    def __init__(self, job: Job, shard: Shard = WHOLE) -> None:
-        self.job = job
-        self.shard = shard
-        self.situations = _situations(job)
+    def __init__(self, job: Job, shard: Shard = WHOLE, table: TableNames | None = None) -> None:
+        self.job, self.shard, self.table = job, shard, table
+        self.situations = list_situations(job)
+        self.folds = job.cross_validation.folds if job.cross_validation else 1
+        samples = len(table.samples) if table else 0
+        # The points that a rule is trained on, at each sample size. Folds may have one fewer.
+        self.points = [size or samples - samples // self.folds for size in job.sample_sizes]
+        self.rule_applies: Mask = np.array(  # [situation, rule]
+            [
+                [rule.features is None or situation.features in rule.features for rule in job.rules]
+                for situation in self.situations
+            ]
+        )
         self.swept_rule = swept_rule(job)
-        levels_by_size = [self._levels_at(size) for size in job.sample_sizes]
+        self.swept_index = job.rules.index(self.swept_rule) if self.swept_rule else None
+        levels_by_size = [self._levels_at(points) for points in self.points]
         self.levels = sorted(set().union(*levels_by_size))
         self.level_applies: Mask = np.array(  # [sample_size, noise]
             [[level in levels for level in self.levels] for levels in levels_by_size], dtype=bool
@@ -80,6 +100,9 @@ class Grid:
             self.repetitions = range(*ends)
         if shard.parts > available:
             raise UserError(f"{available} {things} cannot be parted into {shard.parts} shards.")
+        self.axes = self._axes()
+        self.record = held_out_record(self.axes) if table else RECORD
+        self._seconds: dict[tuple[Task, int], float] = {}
 
     def _levels_at(self, size: int) -> set[int]:
         if self.swept_rule is None:
@@ -90,51 +113,63 @@ class Grid:
         listed = () if self.job.noise == "largest" else self.job.noise
         return {largest, *(k for k in listed if k * size <= self.swept_rule.max_points)}
 
-    @property
-    def axes(self) -> dict[str, list[str] | list[int] | range]:
-        return {
+    def _axes(self) -> dict[str, Sequence[Any]]:
+        axes: dict[str, Sequence[Any]] = {
             "situation": [situation.name for situation in self.situations],
             "sample_size": list(self.job.sample_sizes),
             "rule": self.job.rule_names,
             "noise": self.levels,
             "repetition": self.repetitions,
         }
+        if table := self.table:
+            axes |= {"sample": table.samples, "gene": table.genes, "class": table.classes}
+            axes |= {"fold": range(self.folds), "rank": range(1, most_inputs(self.job) + 1)}
+            axes |= {"fit_fact": FIT_FACTS, "epoch": EPOCHS}
+        return axes
+
+    def applicable(self, situation: int, size: int) -> tuple[Mask, Mask]:
+        """Which rules and which noise levels run in a cell."""
+        rules = self.rule_applies[situation]
+        return rules, self.level_applies[size] & bool(self.levels and rules[self.swept_index])
 
     def whole_tasks(self, cell: Cell) -> tuple[Task, ...]:
-        rules = tuple(range(len(self.job.rules)))
-        levels = tuple(np.flatnonzero(self.level_applies[cell.size]).tolist())
-        return tuple(Task(situation, rules, levels) for situation in cell.situations)
+        return tuple(
+            Task(s, *(tuple(np.flatnonzero(m).tolist()) for m in self.applicable(s, cell.size)))
+            for s in cell.situations
+        )
 
-    def fits(self, task: Task, size: int) -> tuple[list[int], list[int]]:
-        """The rules to fit by themselves, and the noise levels (as k) to fit for the swept rule."""
-        levels = {self.levels[index] for index in task.levels}
-        rules = [index for index in task.rules if self.job.rules[index] != self.swept_rule]
-        if self.swept_rule and len(rules) < len(task.rules):
-            levels.add(self.swept_rule.largest_level(self.job.sample_sizes[size]))
-        return rules, sorted(levels)
+    def fits(self, task: Task, size: int) -> list[Rule]:
+        """What gives each of the task's values, rules first. ninn shares its largest level's."""
+        rules: list[Rule] = [self.job.rules[index] for index in task.rules]
+        if not (swept := self.swept_rule):
+            return rules
+
+        def at(level: int) -> Rule:
+            return AtLevel(name=f"ninn.k{level}", rule_swept=swept, level=level)
+
+        rules = [at(swept.largest_level(self.points[size])) if r is swept else r for r in rules]
+        return rules + [at(self.levels[index]) for index in task.levels]
 
     def trial_seconds(self, tasks: tuple[Task, ...], size: int) -> float:
         """A rough cost of one repetition of these tasks on one core."""
-        points, seconds = self.job.sample_sizes[size], 1e-4
-        scoring = 1e-8 * points * (self.job.synthetic.test_points if self.job.synthetic else 200)
         for task in tasks:
-            features = self.situations[task.situation].features
-            rules, levels = self.fits(task, size)
-            seconds += sum(self.job.rules[r].seconds(points, features) + scoring for r in rules)
-            if self.swept_rule:
-                seconds += sum(self.swept_rule.seconds(points, features, k) for k in levels)
+            if (task, size) not in self._seconds:
+                self._seconds[task, size] = self._task_seconds(task, size)
+        selecting = 0.1 if self.table else 1e-4
+        return self.folds * (selecting + sum(self._seconds[task, size] for task in tasks))
+
+    def _task_seconds(self, task: Task, size: int) -> float:
+        job, points, inputs = self.job, self.points[size], self.situations[task.situation].inputs
+        scoring = 1e-8 * points * (job.synthetic.test_points if job.synthetic else 200)
+        seconds = 0.0
+        for rule in {rule.name: rule for rule in self.fits(task, size)}.values():
+            counts = [inputs] if inputs else auto_counts(job, rule)
+            costs = [c.seconds(points, d) + scoring for c in rule.candidates() for d in counts]
+            seconds += sum(costs) * (job.tuning.folds if len(costs) > 1 else 1)
         return seconds
 
 
-def _situations(job: Job) -> list[Situation]:
-    if table := job.expression:
-        return [Situation(f"{table.name}-d{d}", str(table.name), d, None) for d in table.features]
-    assert job.synthetic
-    axes = job.synthetic.models, job.synthetic.features, job.synthetic.correlations
-    return [
-        # Adding zero turns -0.0 into 0.0.
-        Situation(
-            f"{model}-d{d}-rho{np.format_float_positional(rho + 0, trim='-')}", model, d, rho + 0
-        )
-        for model, d, rho in product(*axes)
-    ]
+def auto_counts(job: Job, rule: Rule) -> list[int]:
+    """The gene counts among which `auto` chooses for this rule."""
+    counts = sorted(job.tuning.gene_counts)
+    return [count for count in counts if count <= rule.most_auto_features] or counts[:1]

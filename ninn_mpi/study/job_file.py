@@ -12,20 +12,46 @@ from msgspec.structs import replace
 
 from ninn_mpi.data.models import Model
 from ninn_mpi.errors import UserError
+from ninn_mpi.rules.base import AUTO
 from ninn_mpi.rules.catalog import METHODS
-from ninn_mpi.rules.training_settings import Training
+from ninn_mpi.rules.selection import Method
+from ninn_mpi.rules.svm import Kernel
+from ninn_mpi.rules.training_settings import EarlyStopping, Training
 from ninn_mpi.study.checks import check_job
-from ninn_mpi.study.job import Expression, Job, Synthetic
+from ninn_mpi.study.job import (
+    CrossValidation,
+    Expression,
+    Gaussian,
+    Job,
+    Synthetic,
+    Tuning,
+    UserMixture,
+)
+from ninn_mpi.study.spelling import respell
 
 MAX_JOB_BYTES = 2**20
 
-_KEYS = {
-    "at the top, above every [table]": Job.__struct_fields__,
-    "under [synthetic]": Synthetic.__struct_fields__,
-    "under [expression]": Expression.__struct_fields__,
-    "in a rule's `training` table": Training.__struct_fields__,
-} | {f"in a table of the rule {name}": rule.__struct_fields__ for name, rule in METHODS.items()}
-_WORDS = {"models": get_args(Model), "noise": ("all", "largest"), "selection": ("snr",)}
+_SECTIONS: dict[str, Any] = {
+    "at the top, above every [table]": Job,
+    "under [synthetic]": Synthetic,
+    "under [expression]": Expression,
+    "under [cross_validation]": CrossValidation,
+    "under [tuning]": Tuning,
+    "in a mixture": UserMixture,
+    "in a mixture's component": Gaussian,
+    "in a rule's `training` table": Training,
+    "in a rule's `stopping` table": EarlyStopping,
+} | {f"in a table of the rule {name}": rule for name, rule in METHODS.items()}
+_KEYS = {place: section.__struct_fields__ for place, section in _SECTIONS.items()}
+_WORDS = {
+    "models": get_args(Model),
+    "noise": ("all", "largest"),
+    "selection": get_args(Method),
+    "protocol": ("honest", "published"),
+    "measure": ("error", "balanced_error"),
+    "samples_in": ("rows", "columns"),
+    **dict.fromkeys(["kernel", "kernels"], get_args(Kernel)),
+}
 
 
 def shipped_folder(name: str) -> Path:
@@ -41,6 +67,11 @@ def find_job(name: str) -> Path:
     if name in shipped:
         return shipped[name]
     raise UserError(f"There is no job file {name}. The shipped jobs are {', '.join(shipped)}.")
+
+
+def code_folders(name: str) -> tuple[Path, ...]:
+    """Where the modules that a job names may lie."""
+    return find_job(name).absolute().parent, Path.cwd()
 
 
 def load_job(name: str, data: Path | None, repetitions: int | None = None) -> tuple[Job, Path]:
@@ -61,7 +92,7 @@ def load_job(name: str, data: Path | None, repetitions: int | None = None) -> tu
 
 
 def parse_job(table: Mapping[str, Any], folder: Path = Path()) -> Job:
-    table = _lower_case(table)
+    table = respell(table)
     if isinstance(table.get("rules"), list):
         table["rules"] = [_rule_table(entry) for entry in table["rules"]]
     try:
@@ -71,32 +102,39 @@ def parse_job(table: Mapping[str, Any], folder: Path = Path()) -> Job:
     if job.expression and not job.expression.name:
         name = _data_name(folder / job.expression.path)
         job = replace(job, expression=replace(job.expression, name=name))
+    if job.is_optimistic:
+        job = _spell_out_choices(job)
     check_job(job)
     return job
 
 
-def _lower_case(value: Any, key: str = "") -> Any:
-    """Keys and keywords in lower case. Paths and the user's own names keep theirs."""
-    if isinstance(value, Mapping):
-        lowered = {name.lower(): _lower_case(item, name.lower()) for name, item in value.items()}
-        if len(lowered) < len(value):
-            raise UserError(f"two of the keys {', '.join(value)} differ only in letter case.")
-        return lowered
-    if isinstance(value, list | tuple):
-        return [_lower_case(item, key) for item in value]
-    is_keyword = isinstance(value, str) and (
-        key in _WORDS or (key in ("rule", "rules", "target_rules") and value.lower() in METHODS)
-    )
-    return value.lower() if is_keyword else value
+def _spell_out_choices(job: Job) -> Job:
+    """The published protocol chooses on the test folds, so every candidate is run and stored."""
+
+    def counts(features: tuple[int, ...]) -> tuple[int, ...]:
+        listed = (job.tuning.gene_counts if count == AUTO else [count] for count in features)
+        return tuple(dict.fromkeys(count for some in listed for count in some))
+
+    rules: list[Any] = [
+        replace(candidate, features=rule.features and counts(rule.features))
+        for rule in job.rules
+        for candidate in rule.candidates()
+    ]
+    table = job.expression and replace(job.expression, features=counts(job.expression.features))
+    return replace(job, rules=tuple(rules), expression=table)
 
 
 def _rule_table(entry: Any) -> dict[str, Any]:
     table = entry if isinstance(entry, dict) else {"rule": entry}
     method = table.get("rule", table.get("name"))
+    if isinstance(method, str) and ":" in method:
+        name = re.split("[:.]", method)[-1]
+        return {"name": name, **table, "rule": "plugin", "classifier": method}
     if not isinstance(method, str) or method not in METHODS:
         raise UserError(
             f"unknown rule {method!r}. {_suggest(str(method), METHODS)}"
-            'A rule with settings is written {rule = "knn", name = "knn5", neighbors = 5}.'
+            'A rule with settings is written {rule = "knn", name = "knn5", neighbors = 5}, and a '
+            'classifier of your own "module:Name".'
         )
     return {"name": method, **table, "rule": method}
 
@@ -107,21 +145,34 @@ def _explain(problem: str, table: Mapping[str, Any]) -> str:
     where = f" in {location}" if location else ""
     if unknown := re.search(r"unknown field `(.*)`", what, re.DOTALL):
         key = unknown[1]
+        if location.startswith("rules") and _value_at(table, location).get("rule") == "plugin":
+            return f"unknown key {key!r}{where}. Write parameters = {{...}} for the classifier's."
         if homes := [place for place, keys in _KEYS.items() if key in keys]:
-            return f"unknown key {key!r}{where}. It belongs {' or '.join(homes)}."
+            return f"unknown key {key!r}{where}. It belongs {' or '.join(homes[:3])}."
         known = {name for keys in _KEYS.values() for name in keys}
         return f"unknown key {key!r}{where}. {_suggest(key, known, list_all=False)}".strip()
     if missing := re.search(r"missing required field `(.*)`", what):
         return f"the key {missing[1]!r} is missing{where}."
-    value: Any = table
-    for step in re.findall(r"\w+", location):
-        value = value[int(step) if step.isdigit() else step]
+    if "[...]" in problem or "`key`" in problem:
+        return (
+            "synthetic.parameters takes lists of finite numbers, true, false or single words "
+            f"({what.replace('`', '')})."
+        )
+    value = _value_at(table, location)
     if "enum value" in what:
         words = _WORDS[re.findall(r"[a-z_]+", location)[-1]]
         return f"{location} cannot be {value!r}. {_suggest(value, words)}".strip()
-    if "regex" in what:
+    if "regex" in what and location.endswith(("classifier", "generator")):
+        what = 'Expected "module:name"'
+    elif "regex" in what:
         what = "Expected up to 64 letters, digits, '_', '.' or '-'"
     return f"{location} cannot be {value!r:.60}. {what.replace('`', '').replace(' | null', '')}."
+
+
+def _value_at(value: Any, location: str) -> Any:
+    for step in re.findall(r"\w+", location):
+        value = value[int(step) if step.isdigit() else step]
+    return value
 
 
 def _suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:

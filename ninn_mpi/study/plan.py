@@ -133,7 +133,9 @@ class Plan:
             if spans := _restrict(missing, state.block, tallies):
                 yield spans
             for situation, errors in state.errors.items():
-                if meets_target(job, tallies[situation].add(errors)):
+                if meets_target(
+                    job, tallies[situation].add(errors), self._grid.rule_applies[situation]
+                ):
                     self._on_stop(situation, cell.size, state.block.stop)
                     del tallies[situation]
                     for span in _restrict(missing, range(state.block.stop, cap), {situation: None}):
@@ -147,7 +149,12 @@ class Plan:
         stored = self._stored
         unfinished = {s: stored["done"][s, cell.size] == 0 for s in situations}
         rules, levels = (
-            {s: stored[name][s, cell.size] == Status.PENDING.value for s in situations}
+            {
+                s: stored[name][s, cell.size] == Status.PENDING.value
+                if name in stored
+                else np.zeros((0, len(unfinished[s])), bool)
+                for s in situations
+            }
             for name in ("status", "noise_status")
         )
         pending = np.vstack([*unfinished.values(), *rules.values(), *levels.values()])

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ninn_mpi.arrays import Floats
+from ninn_mpi.arrays import Floats, Mask
 from ninn_mpi.study.job import Job
 
 
@@ -46,20 +46,20 @@ def blocks(job: Job, repetitions: int) -> Iterator[range]:
         start, stop = stop, stop + step
 
 
-def meets_target(job: Job, tally: Tally) -> bool:
-    """Whether the chosen rules are precise enough. The tally has a row for each of the job's."""
+def meets_target(job: Job, tally: Tally, applicable: Mask) -> bool:
+    """Whether the chosen rules that run in a cell are precise enough. Rows are the job's rules."""
     if job.target_se is None:
         return False
-    chosen = [name in (job.target_rules or job.rule_names) for name in job.rule_names]
+    chosen = applicable & [name in (job.target_rules or [name]) for name in job.rule_names]
     return bool((tally.standard_error[chosen] <= job.target_se).all())
 
 
-def stopping_point(job: Job, errors: Floats, finished: int) -> int:
+def stopping_point(job: Job, errors: Floats, finished: int, applicable: Mask) -> int:
     """Where a cell with these [rule, repetition] errors stops, as far as `finished` trials show."""
     tally = Tally(len(errors))
     for block in blocks(job, errors.shape[1]):
         if block.stop > finished:
             break
-        if meets_target(job, tally.add(errors[:, block.start : block.stop])):
+        if meets_target(job, tally.add(errors[:, block.start : block.stop]), applicable):
             return block.stop
     return int(errors.shape[1])

@@ -1,84 +1,90 @@
-"""One trial: draw a split, train every rule on it, and score them on the same test points."""
+"""One trial: draw its folds, train every rule on each, and score all on the same test points."""
 
-import math
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ninn_mpi.arrays import Streams
-from ninn_mpi.rules.base import Fit
-from ninn_mpi.rules.status import Status
-from ninn_mpi.study.grid import Grid, Task
+from ninn_mpi.arrays import Array, Streams
+from ninn_mpi.study.checks import check_rules_fit
+from ninn_mpi.study.draws import FreshDraws
+from ninn_mpi.study.fold import Fold
+from ninn_mpi.study.grid import WHOLE, Grid, Shard, Task
+from ninn_mpi.study.job import Job
+from ninn_mpi.study.resampling import Resampling
+from ninn_mpi.study.scoring import Result, Tested, pool, try_rule
 from ninn_mpi.study.seeds import trial_streams
-from ninn_mpi.study.sources import Source, Split
-
-# Bounds the memory of a rule's distance matrix, whatever the size of the test set.
-_SCORING_BLOCK = 1024
-# The sample is not to blame for these: they end the run, and leave the trial pending.
-_ENVIRONMENT_ERRORS = (MemoryError, OSError, ImportError, RuntimeError)
+from ninn_mpi.study.situations import Situation
+from ninn_mpi.study.users_code import load_users_code
 
 
-class Result(NamedTuple):
-    error: float
-    status: Status
-    steps: int = 0
-    training_mse: float = math.nan
-    message: str = ""
-    trace: Callable[[], Sequence[Any]] = tuple
+class Source(Protocol):
+    """A job's data and sampling design together."""
+
+    checksums: dict[str, str]
+    notes: list[str]
+
+    def identity(self, situation: Situation) -> str:
+        """Everything about the data that the random streams depend on."""
+
+    def folds(self, situation: Situation, size: int, streams: Streams) -> list[Fold]: ...
 
 
-class TaskResults(NamedTuple):
-    """In the order of the task's rules and levels."""
-
-    rules: list[Result]
-    levels: list[Result]
+class Trial(NamedTuple):
+    results: list[list[Result]]  # for each task: its rules', then its noise levels'
+    splits: dict[str, Array]  # what cross-validation stores once for all gene counts
 
 
 class Study(NamedTuple):
     grid: Grid
     source: Source
+    code_folders: tuple[Path, ...]
+    checksums: dict[str, str]  # of the data and of the user's code
 
-    def run_trial(self, tasks: Sequence[Task], size: int, repetition: int) -> list[TaskResults]:
-        """`size` and `repetition` are positions on the axes. The tasks share one split."""
-        job, first = self.grid.job, self.grid.situations[tasks[0].situation]
-        points, number = job.sample_sizes[size], self.grid.repetitions[repetition]
-        streams = trial_streams(job.seed, self.source.identity(first), points, number)
-        split = self.source.split(first, points, streams)
-        return [self._run_task(task, size, split, streams) for task in tasks]
+    def run_trial(self, tasks: Sequence[Task], size: int, repetition: int) -> Trial:
+        """`size` and `repetition` are positions on the axes. The tasks share their folds."""
+        grid, job = self.grid, self.grid.job
+        first, points = grid.situations[tasks[0].situation], job.sample_sizes[size]
+        identity, number = self.source.identity(first), grid.repetitions[repetition]
+        folds = self.source.folds(first, points, trial_streams(job.seed, identity, points, number))
+        test_rows, labels = [fold.test for fold in folds], folds[0].table.labels
+        on_all_genes: dict[str, Result] = {}  # the same at every gene count
+        results = []
+        for task in tasks:
+            inputs, rules = grid.situations[task.situation].inputs, grid.fits(task, size)
+            wanted = {rule.name: rule for rule in rules if rule.name not in on_all_genes}
+            tested: dict[str, list[Tested | str]] = {name: [] for name in wanted}
+            for fold in folds:
+                split_at = cache(fold.split)
+                for name, rule in wanted.items():
+                    tested[name].append(try_rule(rule, inputs, fold, split_at, job))
+            pooled = on_all_genes | {n: pool(t, test_rows, labels) for n, t in tested.items()}
+            on_all_genes |= {n: pooled[n] for n, rule in wanted.items() if rule.uses_all_genes}
+            results.append([pooled[rule.name] for rule in rules])
+        return Trial(results, self._splits(folds) if grid.table else {})
 
-    def _run_task(self, task: Task, size: int, split: Split, streams: Streams) -> TaskResults:
-        grid, swept = self.grid, self.grid.swept_rule
-        split = split.leading(grid.situations[task.situation].features)
-        rules, levels = grid.fits(task, size)
-        by_rule = {
-            index: _score(partial(grid.job.rules[index].fit, split.training, streams), split)
-            for index in rules
-        }
-        by_level = {}
-        if swept and levels:
-            for level in levels:
-                by_level[level] = _score(partial(swept.fit, split.training, streams, level), split)
-            if headline := by_level.get(swept.largest_level(grid.job.sample_sizes[size])):
-                by_rule[grid.job.rules.index(swept)] = headline
-        return TaskResults(
-            [by_rule[index] for index in task.rules],
-            [by_level[grid.levels[index]] for index in task.levels],
-        )
+    def _splits(self, folds: list[Fold]) -> dict[str, Array]:
+        axes = self.grid.axes
+        test_fold = np.empty(len(axes["sample"]), int)
+        rankings = np.full((len(folds), len(axes["rank"])), -1)
+        for number, fold in enumerate(folds):
+            assert fold.preparation
+            test_fold[fold.test] = number
+            rankings[number, : len(fold.preparation.ranking)] = fold.preparation.ranking
+        return {"test_fold": test_fold, "gene_ranking": rankings}
 
 
-def _score(train: Callable[[], Fit], split: Split) -> Result:
-    try:
-        fit = train()
-        wrong = 0
-        for start in range(0, len(split.test_labels), _SCORING_BLOCK):
-            block = slice(start, start + _SCORING_BLOCK)
-            predicted = fit.predict(split.test_points[block])
-            wrong += int(np.count_nonzero(predicted != split.test_labels[block]))
-    except _ENVIRONMENT_ERRORS:
-        raise
-    except Exception as error:
-        return Result(math.nan, Status.FAILED, message=f"{type(error).__name__}: {error}")
-    error_rate = wrong / len(split.test_labels)
-    return Result(error_rate, fit.status, fit.steps, fit.training_mse, trace=fit.trace)
+def open_study(
+    job: Job, data_folder: Path, code_folders: tuple[Path, ...] = (), shard: Shard = WHOLE
+) -> Study:
+    """Reads the job's data and imports its plug-ins."""
+    code = load_users_code(job, code_folders)
+    if job.synthetic:
+        draws = FreshDraws(job)
+        return Study(Grid(job, shard), draws, code_folders, code)
+    table = Resampling(job, data_folder)
+    check_rules_fit(job, table.training_sizes, len(table.names.classes))
+    grid = Grid(job, shard, table.names if job.cross_validation else None)
+    return Study(grid, table, code_folders, table.checksums | code)

@@ -1,30 +1,20 @@
 """Runs a work unit, giving its results in pieces so that a kill loses little."""
 
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ninn_mpi.arrays import Array
+from ninn_mpi.study.grid import Grid
 from ninn_mpi.study.plan import Unit
-from ninn_mpi.study.trial import Result, Study, TaskResults
+from ninn_mpi.study.record import Records, empty_records
+from ninn_mpi.study.scoring import Result
+from ninn_mpi.study.trial import Study, Trial
 
 # A unit that turns out dearer than planned is stored at least this often.
 PIECE_SECONDS = 30.0
-
-RECORD = np.dtype([("status", "u1"), ("error", "<f4"), ("steps", "<u2"), ("training_mse", "<f4")])
-
-
-class Records(NamedTuple):
-    """Values of one situation and sample size."""
-
-    rules: Array  # RECORD [rule, repetition]
-    levels: Array  # RECORD [noise, repetition]
-
-    def checksum(self) -> int:
-        return zlib.crc32(self.rules.tobytes() + self.levels.tobytes())
 
 
 class Piece(NamedTuple):
@@ -32,6 +22,7 @@ class Piece(NamedTuple):
 
     unit: Unit
     records: list[Records]  # one for each task
+    splits: dict[str, Array]  # each [repetition, ...]
     failures: dict[tuple[int, int], str]  # by situation and rule
 
 
@@ -39,43 +30,54 @@ def run_unit(study: Study, unit: Unit, should_stop: Callable[[], bool]) -> Itera
     left = unit.repetitions
     while left and not should_stop():
         deadline = time.monotonic() + PIECE_SECONDS
-        records = [
-            Records(
-                *(np.empty((len(rows), len(left)), RECORD) for rows in (task.rules, task.levels))
-            )
-            for task in unit.tasks
-        ]
+        records, splits = blank_records(study.grid, unit._replace(repetitions=left)), []
         failures: dict[tuple[int, int], str] = {}
         for column, repetition in enumerate(left):
             trial = study.run_trial(unit.tasks, unit.cell.size, repetition)
-            for arrays, results in zip(records, trial, strict=True):
-                for array, values in zip(arrays, results, strict=True):
-                    for row, value in enumerate(values):
-                        array[row, column] = as_record(value)
-            failures = _failures(study, unit, repetition, trial) | failures
+            for arrays, results in zip(records, trial.results, strict=True):
+                fill_column(arrays, column, results)
+            splits.append(trial.splits)
+            failures = _failures(study.grid, unit, repetition, trial) | failures
             if should_stop() or time.monotonic() > deadline:
                 break
-        count = column + 1
-        finished = [Records(rules[:, :count], levels[:, :count]) for rules, levels in records]
-        yield Piece(unit._replace(repetitions=left[:count]), finished, failures)
+        count = len(splits)
+        yield Piece(
+            unit._replace(repetitions=left[:count]),
+            [Records(rules[:, :count], levels[:, :count]) for rules, levels in records],
+            {name: np.array([split[name] for split in splits]) for name in splits[0]},
+            failures,
+        )
         left = left[count:]
 
 
-def as_record(result: Result) -> tuple[int, float, int, float]:
-    return result.status, result.error, result.steps, result.training_mse
+def blank_records(grid: Grid, unit: Unit) -> list[Records]:
+    return [
+        empty_records(grid.record, len(task.rules), len(task.levels), len(unit.repetitions))
+        for task in unit.tasks
+    ]
 
 
-def _failures(
-    study: Study, unit: Unit, repetition: int, trial: list[TaskResults]
-) -> dict[tuple[int, int], str]:
-    grid, found = study.grid, {}
+def fill_column(records: Records, column: int, results: list[Result]) -> None:
+    """`results` are a task's: its rules', then its noise levels'."""
+    for row, result in zip([*records.rules, *records.levels], results, strict=True):
+        values = (*result[:4], *result.held_out)[: len(row.dtype)]
+        if len(values) == len(row.dtype):
+            row[column] = values
+        else:  # a failure leaves the other fields empty
+            row["status"][column] = result.status
+
+
+def _failures(grid: Grid, unit: Unit, repetition: int, trial: Trial) -> dict[tuple[int, int], str]:
+    found: dict[tuple[int, int], str] = {}
     where = f"repetition {grid.repetitions[repetition]}"
-    for task, results in zip(unit.tasks, trial, strict=True):
-        for level, result in zip(task.levels, results.levels, strict=True):
-            if result.message:
-                message = f"{where}, noise {grid.levels[level]}: {result.message}"
-                found[task.situation, grid.job.rule_names.index("ninn")] = message
-        for rule, result in zip(task.rules, results.rules, strict=True):
-            if result.message:
-                found[task.situation, rule] = f"{where}: {result.message}"
+    for task, results in zip(unit.tasks, trial.results, strict=True):
+        for row, result in enumerate(results):
+            if not result.message:
+                continue
+            if row < len(task.rules):
+                found[task.situation, task.rules[row]] = f"{where}: {result.message}"
+            else:
+                level = grid.levels[task.levels[row - len(task.rules)]]
+                message = f"{where}, noise {level}: {result.message}"
+                found.setdefault((task.situation, grid.job.rule_names.index("ninn")), message)
     return found

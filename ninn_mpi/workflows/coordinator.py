@@ -5,11 +5,9 @@ import time
 from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from datetime import UTC, datetime
-from pathlib import Path
 
 import h5py
 import numpy as np
-import psutil
 
 from ninn_mpi.cluster.environment import combine_environments
 from ninn_mpi.cluster.progress import Progress, say
@@ -17,21 +15,19 @@ from ninn_mpi.cluster.scheduler import schedule
 from ninn_mpi.cluster.stop import StopRequest
 from ninn_mpi.cluster.worker import Report
 from ninn_mpi.cube.claim import Claim
-from ninn_mpi.cube.layout import WRITABLE
 from ninn_mpi.cube.prepare import prepare_cube
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.cube.runs import Run
 from ninn_mpi.cube.store import withdraw
 from ninn_mpi.cube.verify import Ledger
-from ninn_mpi.cube.writers import DirectWriter, Target, find_addresses
+from ninn_mpi.cube.writers import DirectWriter, Target, file_system_of, find_addresses
 from ninn_mpi.errors import UserError
 from ninn_mpi.rules.catalog import NUMERICS_VERSION
 from ninn_mpi.study.compatibility import Recipe
-from ninn_mpi.study.grid import Grid
-from ninn_mpi.study.job_file import load_job
+from ninn_mpi.study.job import OPTIMISTIC
+from ninn_mpi.study.job_file import code_folders, load_job
 from ninn_mpi.study.plan import Plan
-from ninn_mpi.study.sources import open_source
-from ninn_mpi.study.trial import Study
+from ninn_mpi.study.trial import Study, open_study
 from ninn_mpi.text import format_seconds
 from ninn_mpi.workflows.run import RunOptions, WorkerInfo
 
@@ -52,10 +48,10 @@ class Coordinator:
         self._ledger = Ledger()
         self._shown = self._recorded = -np.inf
 
-    def prepare(self) -> tuple[Study, Target]:
+    def load(self) -> Study:
         options = self._options
-        job, folder = load_job(options.job, options.data, options.repetitions)
-        study = Study(Grid(job, options.shard), open_source(job, folder))
+        job, self._folder = load_job(options.job, options.data, options.repetitions)
+        study = open_study(job, self._folder, code_folders(options.job), options.shard)
         if unknown := sorted(set(options.redo) - set(job.rule_names)):
             raise UserError(
                 f"--redo {unknown[0]}: the job's rules are {', '.join(job.rule_names)}."
@@ -64,6 +60,11 @@ class Coordinator:
             raise UserError("The ranks run different releases of ninn-mpi. Install one for all.")
         if options.out.is_dir():
             raise UserError(f"{options.out} is a folder. Give --out the name of a file.")
+        return study
+
+    def prepare(self, study: Study) -> Target:
+        options, job = self._options, study.grid.job
+        self._notes = study.source.notes + [OPTIMISTIC] * job.is_optimistic
         self._run = Run(
             started=datetime.now(UTC).isoformat(timespec="seconds"),
             workers=len(self._workers),
@@ -73,25 +74,27 @@ class Coordinator:
         )
         attributes = {"versions": json.dumps(self._run.environment)}
         if job.expression:
-            attributes["data_folder"] = str(folder)
+            attributes["data_folder"] = str(self._folder)
 
         self.claim = self._resources.enter_context(Claim(options.out, say, self._stop))
-        recipe = Recipe(study.grid, study.source.checksums, NUMERICS_VERSION)
+        recipe = Recipe(study.grid, study.checksums, NUMERICS_VERSION)
         prepare_cube(self.claim, recipe, attributes, options.redo, say)
         self._cube = self._open_cube()
-        addresses = find_addresses(self._cube.file, WRITABLE)
+        addresses = find_addresses(self._cube.file, self._cube.datasets)
         self.claim.check()
         assert addresses
         self._writer = self._resources.enter_context(
             closing(DirectWriter(self.claim.cube, addresses))
         )
         self._run_row = int(np.count_nonzero(self._cube.datasets["runs"][:]))
-        return study, Target(self.claim.cube, addresses, self._run.writer)
+        return Target(self.claim.cube, addresses, self._run.writer)
 
     def _open_cube(self) -> Cube:
         # The reader's shared lock keeps other programs from changing the file under the run. On
         # NFS it would also block the range locks that MPI takes for each write.
-        blocks_workers = self._run.writer == "mpio" and _is_on_nfs(self.claim.cube)
+        blocks_workers = self._run.writer == "mpio" and file_system_of(self.claim.cube).startswith(
+            "nfs"
+        )
         return self._resources.enter_context(
             Cube(self.claim.cube, False if blocks_workers else None)
         )
@@ -103,6 +106,8 @@ class Coordinator:
         self._plan = Plan(grid, self._cube.datasets, workers, self._record_stopping_point)
         if not self._plan.trials_left:
             return
+        for note in self._notes:
+            say(note)
         say(
             f"Running {'up to ' if grid.job.target_se else ''}{self._plan.trials_left:,} trials on "
             f"{workers} worker{'s' * (workers > 1)}, into {self._options.out} "
@@ -161,7 +166,7 @@ class Coordinator:
         self._cube.file.close()  # only a fresh open is sure to see what other nodes wrote
         damaged = list(self._ledger.damaged_units(self._open_cube()))
         for unit in damaged:
-            withdraw(self._writer, unit)
+            withdraw(self._writer, self._cube.grid, unit)
         run.state = "rejected" if damaged else "stopped" if left else "complete"
         self._record_run()
         if damaged:
@@ -170,9 +175,12 @@ class Coordinator:
                 "workers computed, and are pending again. The file system does not keep parallel "
                 "writes: use another folder or --writer, or run shards on one node each."
             )
-        stored = f"{run.trials:,} trials stored in {format_seconds(run.seconds)}"
+        stored = (
+            f"{run.trials:,} trial{'s' * (run.trials != 1)} stored in {format_seconds(run.seconds)}"
+        )
         if left:
-            say(f"Stopped by {self._stop.reason}: {stored}. Run the same command again to go on.")
+            again = "again, without --redo," if self._options.redo else "again"
+            say(f"Stopped by {self._stop.reason}: {stored}. Run the same command {again} to go on.")
         else:
             say(f"{out} is complete: {stored}.")
 
@@ -185,9 +193,3 @@ def _choose_writer(requested: str) -> str:
             "writer gives the same cube."
         )
     return requested if requested != "auto" else "mpio" if parallel else "direct"
-
-
-def _is_on_nfs(path: Path) -> bool:
-    mounts = [m for m in psutil.disk_partitions(all=True) if path.is_relative_to(m.mountpoint)]
-    nearest = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return nearest is not None and nearest.fstype.startswith("nfs")

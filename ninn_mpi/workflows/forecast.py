@@ -77,10 +77,9 @@ def forecast(study: Study, calibration_seconds: float) -> Forecast:
     network_fits = other_fits = trials_each = 0
     for cell in grid.cells:
         for task in grid.whole_tasks(cell):
-            rules, levels = grid.fits(task, cell.size)
-            networks = sum(hasattr(grid.job.rules[index], "training") for index in rules)
-            network_fits += networks + len(levels)
-            other_fits += len(rules) - networks
+            rules = {rule.name: rule.is_network for rule in grid.fits(task, cell.size)}
+            network_fits += grid.folds * sum(rules.values())
+            other_fits += grid.folds * (len(rules) - sum(rules.values()))
             trials_each += 1
     return Forecast(
         trials=repetitions * trials_each,

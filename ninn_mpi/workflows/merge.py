@@ -23,17 +23,15 @@ def merge_cubes(paths: Sequence[Path], out: Path) -> tuple[Completion, Overlaps]
     """The inputs are only read, so they may still be running."""
     with ExitStack() as resources:
         cubes = [resources.enter_context(Cube(path)) for path in paths]
-        one_for_each_job = {
-            (cube.grid.job, *cube.recipe.checksums.values(), cube.recipe.numerics_version): cube
-            for cube in cubes
-        }
+        one_for_each_job = {repr((cube.grid.job, *cube.recipe[1:])): cube for cube in cubes}
         for one, other in combinations(one_for_each_job.values(), 2):
             if problems := conflicts(one.recipe, other.recipe):
                 raise UserError(
                     f"{one.path} and {other.path} are different studies:{bullets(problems)}"
                 )
-        job = reduce(union, (cube.grid.job for cube in one_for_each_job.values()))
-        check_job(job)
+        grid = reduce(union, (cube.grid for cube in one_for_each_job.values()))
+        check_job(grid.job)
+        checksums = {key: value for cube in cubes for key, value in cube.recipe.checksums.items()}
         claim = resources.enter_context(Claim(out, say))
         if out.exists():
             raise UserError(f"{out} exists, and is left as it is. Give another --out.")
@@ -43,6 +41,7 @@ def merge_cubes(paths: Sequence[Path], out: Path) -> tuple[Completion, Overlaps]
             for key in ("versions", "data_folder")
             if key in first.file.attrs
         }
-        overlaps = build_cube(claim, first.recipe._replace(grid=Grid(job)), kept, cubes)
+        recipe = first.recipe._replace(grid=Grid(grid.job, table=grid.table), checksums=checksums)
+        overlaps = build_cube(claim, recipe, kept, cubes)
     with Cube(out) as merged:
         return completion(merged, details=False), overlaps

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from ninn_mpi.cluster.environment import describe_environment
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.errors import UserError
@@ -13,15 +11,18 @@ from ninn_mpi.rules.catalog import NUMERICS_VERSION
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.compatibility import conflicts
 from ninn_mpi.study.grid import Task
-from ninn_mpi.study.sources import open_source
-from ninn_mpi.study.trial import Result, Study
-from ninn_mpi.study.unit import RECORD, as_record
+from ninn_mpi.study.record import empty_records
+from ninn_mpi.study.scoring import Result
+from ninn_mpi.study.trial import open_study
+from ninn_mpi.study.unit import fill_column
+from ninn_mpi.study.users_code import names_users_code
 from ninn_mpi.text import bullets
 
 
 class Replayed(NamedTuple):
     rule: str
-    stored: Any  # a RECORD
+    stored: Any  # a record
+    replayed: Any
     result: Result
 
     @property
@@ -30,7 +31,7 @@ class Replayed(NamedTuple):
 
     @property
     def is_exact(self) -> bool:
-        return bool(np.array(as_record(self.result), RECORD).tobytes() == self.stored.tobytes())
+        return bool(self.replayed.tobytes() == self.stored.tobytes())
 
 
 def replay_trial(
@@ -41,33 +42,44 @@ def replay_trial(
     rule: str | None = None,
     noise: int | None = None,
     data: Path | None = None,
+    code: Path | None = None,
 ) -> list[Replayed]:
     """Every rule of the trial, or one rule, or ninn at one noise level."""
     grid = cube.grid
     row, size = _position(cube, "situation", situation), _position(cube, "sample_size", sample_size)
     column = _position(cube, "repetition", repetition)
+    runs, levels = grid.applicable(row, size)
     if noise is None:
-        rules = range(len(grid.job.rules)) if rule is None else [_position(cube, "rule", rule)]
-        task = Task(row, tuple(rules), ())
+        rules = range(len(runs)) if rule is None else [_position(cube, "rule", rule)]
+        task = Task(row, tuple(index for index in rules if runs[index]), ())
+        if not task.rules:
+            raise UserError(f"{rule} is not run on {situation}.")
     else:
         task = Task(row, (), (_position(cube, "noise", noise),))
-        if rule not in (None, "ninn") or not grid.level_applies[size, task.levels[0]]:
+        if rule not in (None, "ninn") or not levels[task.levels[0]]:
             raise UserError(
                 f"{rule or 'ninn'} is not run at noise {noise} on {sample_size} points."
             )
 
-    source = open_source(grid.job, data or Path(cube.file.attrs.get("data_folder", "")))
-    if problems := conflicts(cube.recipe, cube.recipe._replace(checksums=source.checksums)):
-        raise UserError(f"These are not the data of {cube.path}:{bullets(problems)}")
-    (results,) = Study(grid, source).run_trial([task], size, column)
+    if names_users_code(grid.job) and code is None:
+        raise UserError(
+            f"The job in {cube.path} names Python code, which a replay runs. If you trust the "
+            "cube, give that code's folder with --code DIR."
+        )
+    folder = data or Path(cube.file.attrs.get("data_folder", ""))
+    study = open_study(grid.job, folder, (code.absolute(),) if code else (), grid.shard)
+    if problems := conflicts(cube.recipe, cube.recipe._replace(checksums=study.checksums)):
+        raise UserError(f"These are not the data and code of {cube.path}:{bullets(problems)}")
+    (results,) = study.run_trial([task], size, column).results
+    replayed = empty_records(grid.record, len(task.rules), len(task.levels), 1)
+    fill_column(replayed, 0, results)
     stored = cube.records(row, size, slice(column, column + 1))
     if noise is not None:
-        return [
-            Replayed(f"ninn, noise {noise}", stored.levels[task.levels[0], 0], results.levels[0])
-        ]
+        was, now = stored.levels[task.levels[0], 0], replayed.levels[0, 0]
+        return [Replayed(f"ninn, noise {noise}", was, now, results[0])]
     return [
-        Replayed(grid.job.rule_names[index], stored.rules[index, 0], result)
-        for index, result in zip(task.rules, results.rules, strict=True)
+        Replayed(grid.job.rule_names[index], stored.rules[index, 0], now, result)
+        for index, now, result in zip(task.rules, replayed.rules[:, 0], results, strict=True)
     ]
 
 

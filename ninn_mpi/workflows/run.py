@@ -10,8 +10,11 @@ from ninn_mpi.cluster.stop import StopRequest
 from ninn_mpi.cluster.storage import check_neighbouring_writes, close_on_workers, open_on_workers
 from ninn_mpi.cluster.worker import Worker
 from ninn_mpi.cluster.world import World
+from ninn_mpi.errors import UserError
 from ninn_mpi.rules.catalog import NUMERICS_VERSION
 from ninn_mpi.study.grid import WHOLE, Shard
+from ninn_mpi.study.trial import Study
+from ninn_mpi.study.users_code import load_users_code
 
 
 class RunOptions(NamedTuple):
@@ -38,7 +41,9 @@ def run_job(options: RunOptions, world: World, stop: StopRequest) -> None:
             from ninn_mpi.workflows.coordinator import Coordinator  # workers need none of h5py
 
             coordinator = Coordinator(options, workers, stop, resources)
-        study, target = world.from_root(lambda: coordinator.prepare())
+        study = world.from_root(lambda: coordinator.load())
+        world.from_all(lambda: _load_users_code(study, world.rank))
+        target = world.from_root(lambda: coordinator.prepare(study))
         if world.workers > 1:
             check_neighbouring_writes(
                 world, lambda: coordinator.claim.scratch_file("probe"), target.writer
@@ -51,6 +56,17 @@ def run_job(options: RunOptions, world: World, stop: StopRequest) -> None:
                 coordinator.drive(executor)
         close_on_workers(world, writer)
         world.from_root(lambda: coordinator.finish())
+
+
+def _load_users_code(study: Study, rank: int) -> None:
+    where = f"On rank {rank}, host {socket.gethostname()}"
+    try:
+        checksums = load_users_code(study.grid.job, study.code_folders)
+    except UserError as error:
+        raise UserError(f"{where}: {error}") from error
+    for key, checksum in checksums.items():
+        if checksum != study.checksums[key]:
+            raise UserError(f"{where}, the source of the {key} is not the one that rank 0 has.")
 
 
 def _introduce_workers(world: World, device: str) -> list[WorkerInfo]:

@@ -1,0 +1,181 @@
+"""A cube's summaries as DataFrames, for notebooks."""
+
+import io
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ninn_mpi.analysis.cells import CountedCell, counted_cells
+from ninn_mpi.analysis.completion import completion
+from ninn_mpi.analysis.export import export_trials
+from ninn_mpi.analysis.summary import PROTOCOL_MARK, Estimate, caveats, mean_name, summarize
+from ninn_mpi.arrays import Array
+from ninn_mpi.cube.layout import SPLITS
+from ninn_mpi.study.precision import Tally
+from ninn_mpi.cube.reader import Cube
+from ninn_mpi.errors import UserError
+from ninn_mpi.rules.status import Status
+from ninn_mpi.study.record import EPOCHS, FIT_FACTS
+
+_KEYS = ["situation", "sample_size", "rule"]
+_ROC_GRID = np.linspace(0, 1, 101)
+
+
+class Results:
+    """Every call reads the file afresh, so it is safe and current beside a running job."""
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path).absolute()
+        Cube(self.path).file.close()
+
+    def __repr__(self) -> str:
+        with Cube(self.path) as cube:
+            done = completion(cube, details=False).done
+            return "\n".join([f"{self.path}: {done:,} trials", *caveats(cube)])
+
+    @property
+    def missing(self) -> int:
+        with Cube(self.path) as cube:
+            return completion(cube, details=False).missing
+
+    def summary(
+        self, versus: str | None = None, *, noise: bool = False, balanced: bool = False
+    ) -> pd.DataFrame:
+        """The figures of `ninn summary --csv`."""
+        with Cube(self.path) as cube:
+            frame = pd.DataFrame(summarize(cube, versus, noise, balanced), columns=Estimate._fields)
+            for place, name in enumerate(("features", "bayes_error"), start=1):
+                known = dict(zip(cube.grid.axes["situation"], cube.file[name][:], strict=True))
+                frame.insert(place, name, frame["situation"].map(known))
+            frame = frame if noise else frame.drop(columns="noise")
+            return _marked(cube, frame.rename(columns={"mean": mean_name(versus, balanced)}))
+
+    def trials(self, *, noise: bool = False) -> pd.DataFrame:
+        """The rows of `ninn export`."""
+        with Cube(self.path) as cube, io.StringIO() as text:
+            export_trials(cube, text, noise)
+            text.seek(0)
+            names = dict.fromkeys(["situation", "rule"], str)
+            return _marked(cube, pd.read_csv(text, converters=names))
+
+    def auc(self) -> pd.DataFrame:
+        """Az of each class against the rest."""
+        with self._cross_validation() as cube:
+            rows = [
+                (*key, name, *_mean_and_se(column))
+                for key, (areas,) in _stored(cube, "auc")
+                for name, column in zip(cube.grid.axes["class"], areas.T, strict=True)
+            ]
+            return _marked(cube, pd.DataFrame(rows, columns=[*_KEYS, "class", "auc", "se"]))
+
+    def fits(self) -> pd.DataFrame:
+        """Means over all folds: structure, steps, errors before and after, shares of endings."""
+        with self._cross_validation() as cube:
+            rows = []
+            for key, (fits,) in _stored(cube, "fits"):
+                facts = dict(zip(FIT_FACTS, fits.reshape(-1, len(FIT_FACTS)).T, strict=True))
+                status = facts.pop("status")
+                del facts["candidate"]
+                row: dict[str, Any] = dict(zip(_KEYS, key, strict=True))
+                row |= {name: values.mean(dtype=float) for name, values in facts.items()}
+                row |= {f"{name}_sd": facts[name].std(ddof=1) for name in ("steps", "final_mse")}
+                is_trained = (status != Status.OK) & (status != Status.SINGULAR)
+                row["converged"] = (status == Status.CONVERGED).mean() if is_trained.all() else np.nan
+                rows.append(row)
+            return _marked(cube, pd.DataFrame(rows))
+
+    def training_curves(self) -> pd.DataFrame:
+        """The mean training MSE of Wang's networks. A fit that has ended keeps its last value."""
+        with self._cross_validation() as cube:
+            rows = [
+                (*key, epoch, mse)
+                for key, (curves,) in _stored(cube, "training_curve")
+                for epoch, mse in zip(EPOCHS, curves.mean(axis=(0, 1), dtype=float), strict=True)
+                if not np.isnan(mse)
+            ]
+            return _marked(cube, pd.DataFrame(rows, columns=[*_KEYS, "epoch", "mse"]))
+
+    def roc(self, situation: str, rule: str) -> pd.DataFrame:
+        """Each class against the rest: the true positive rate, averaged over all test folds."""
+        with self._cross_validation() as cube:
+            assert cube.grid.table
+            labels, frames = np.array(cube.grid.table.labels), []
+            for key, (scores, dealt) in _stored(cube, "scores", "test_fold", only=(situation, rule)):
+                tests = [
+                    (own[folds == fold], labels[folds == fold])
+                    for own, folds in zip(scores, dealt, strict=True)
+                    for fold in range(cube.grid.folds)
+                ]
+                for label, name in enumerate(cube.grid.table.classes):
+                    rates = [_true_positive_rates(s[:, label], y == label) for s, y in tests]
+                    curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
+                    frames.append(pd.DataFrame({"sample_size": key[1]} | curve))
+            if not frames:
+                raise UserError(f"{self.path} holds no trial of {rule} on {situation}.")
+            return _marked(cube, pd.concat(frames, ignore_index=True))
+
+    def genes(self, count: int) -> pd.DataFrame:
+        """The share of training sets in which each gene was among the best `count`."""
+        with self._cross_validation() as cube:
+            axes, frames = cube.grid.axes, []
+            if count not in axes["rank"]:
+                raise UserError(f"{self.path} holds gene counts from 1 to {axes['rank'][-1]}.")
+            for size, done in enumerate(cube.datasets["done"][:].any(axis=0)):
+                chosen = cube.datasets["gene_ranking"][size, :, :, :count][done]
+                genes, times = np.unique(chosen[chosen >= 0], return_counts=True)
+                frame = {
+                    "sample_size": axes["sample_size"][size],
+                    "gene": [axes["gene"][gene] for gene in genes],
+                    "share": times / max(done.sum() * cube.grid.folds, 1),
+                }
+                frames.append(pd.DataFrame(frame).sort_values("share", ascending=False, kind="stable"))
+            return _marked(cube, pd.concat(frames, ignore_index=True))
+
+    def _cross_validation(self) -> Cube:
+        cube = Cube(self.path)
+        if not cube.grid.table:
+            cube.file.close()
+            raise UserError(f"{self.path} is not from a job with [cross_validation].")
+        return cube
+
+
+def open_cube(path: str | Path) -> Results:
+    """Reads a cube. It never imports the code that the cube's job names."""
+    return Results(path)
+
+
+def _marked(cube: Cube, frame: pd.DataFrame) -> pd.DataFrame:
+    frame.attrs["notes"] = caveats(cube)
+    return frame.assign(protocol=PROTOCOL_MARK) if cube.grid.job.is_optimistic else frame
+
+
+def _stored(
+    cube: Cube, *names: str, only: tuple[str, str] | None = None
+) -> Iterator[tuple[tuple[str, int, str], list[Array]]]:
+    """For each situation, sample size and rule, the values of the trials that gave any."""
+
+    def read(cell: CountedCell, row: int, name: str) -> Array:
+        leading = (cell.size,) if name in SPLITS else (cell.situation, cell.size, row)
+        return cube.datasets[name][(*leading, slice(cell.used))]
+
+    for cell in counted_cells(cube):
+        status = cell.read("status")
+        for row, rule in enumerate(cube.grid.job.rule_names):
+            kept = (status[row] > Status.NOT_APPLICABLE) & (status[row] != Status.FAILED)
+            if kept.any() and only in (None, (cell.names[0], rule)):
+                yield (*cell.names, rule), [read(cell, row, name)[kept] for name in names]
+
+
+def _mean_and_se(values: Array) -> tuple[float, float]:
+    tally = Tally(1).add(values[None])
+    return tally.mean[0], tally.standard_error[0]
+
+
+def _true_positive_rates(scores: Array, is_member: Array) -> Array:
+    """On the grid of false positive rates. Tied scores give a straight piece of the curve."""
+    thresholds = np.append(np.inf, np.unique(scores)[::-1])[:, None]
+    true, false = ((scores[part] >= thresholds).mean(axis=1) for part in (is_member, ~is_member))
+    return np.interp(_ROC_GRID, false, true)

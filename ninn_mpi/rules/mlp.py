@@ -1,0 +1,137 @@
+"""The optimized and the conventional multilayer perceptron of Wang et al. (2006)."""
+
+from collections.abc import Callable
+from typing import Annotated, ClassVar, NamedTuple
+
+import numpy as np
+from msgspec import Meta
+from msgspec.structs import replace
+
+from ninn_mpi.arrays import Floats, Mask, Streams
+from ninn_mpi.rules.base import Fit, Learning, Rule, Sample
+from ninn_mpi.rules.fisher import Shrinkage, discriminatory_components
+from ninn_mpi.rules.pseudo_classes import Merged, split_classes
+from ninn_mpi.rules.scores import Linear
+from ninn_mpi.rules.selection import DEFAULT_SHRINKAGE
+from ninn_mpi.rules.status import Status
+from ninn_mpi.rules.training_settings import EarlyStopping
+
+_MOST_POINTS = 2000
+
+
+class OptimizedMLP(Rule, frozen=True, tag="omlp"):
+    """Starts as linear discriminant analysis on the weighted Fisher components."""
+
+    shrinkage: Shrinkage = DEFAULT_SHRINKAGE
+    separability: Annotated[float, Meta(gt=0, le=1)] = 0.99  # kept by the hidden units
+    pseudo_classes: Annotated[int, Meta(ge=1, le=10)] = 1  # for each class
+    stopping: EarlyStopping = EarlyStopping()
+
+    is_network: ClassVar[bool] = True
+    starts_at_random: ClassVar[bool] = False
+    is_trained: ClassVar[bool] = True
+
+    def fit(self, sample: Sample, streams: Streams) -> Fit:
+        from ninn_mpi.rules import linear_network, network  # only a trainer pays for JAX
+
+        start = sample.shared(
+            _start,
+            streams,
+            self.stopping.validation_share,
+            self.pseudo_classes,
+            self.shrinkage,
+            self.separability,
+        )
+        first, second = start.hidden, start.output
+        if self.starts_at_random:
+            shape = network.Shape(sample.points.shape[1], len(first), len(second))
+            weights = network.initial_weights(shape, streams("linear weights"))
+            first, second = weights[: first.size].reshape(first.shape), weights[first.size :]
+            second = second.reshape(start.output.shape)
+        stopping = self.stopping if self.is_trained else replace(self.stopping, max_epochs=0)
+        layers = linear_network.Layers(first, second)
+        trained = linear_network.train(layers, start.fitted, start.validation, stopping)
+
+        first, second = trained.layers
+        product = second[:, :-1] @ first
+        scores: Callable[[Floats], Floats] = Linear(
+            start.centre, product[:, :-1] * start.factor, product[:, -1] + second[:, -1]
+        )
+        return Fit(
+            Merged(scores, start.first_parts) if self.pseudo_classes > 1 else scores,
+            trained.status if self.is_trained else Status.OK,
+            len(trained.curve) - 1,
+            trained.mse,
+            learning=Learning(
+                trained.curve, len(first), trained.stopped_early, trained.kept_initial
+            ),
+        )
+
+    def seconds(self, size: int, features: int) -> float:
+        return 1e-3 + self.is_trained * 1e-8 * (size * self.pseudo_classes) ** 3
+
+    def objection(self, size: int, features: int) -> str | None:
+        return f"it takes at most {_MOST_POINTS} points" if size > _MOST_POINTS else None
+
+
+class ConventionalMLP(OptimizedMLP, frozen=True, tag="cmlp"):
+    """The same structure and training, from random weights."""
+
+    starts_at_random: ClassVar[bool] = True
+
+
+class UntrainedOptimizedMLP(OptimizedMLP, frozen=True, tag="omlp_untrained"):
+    is_trained: ClassVar[bool] = False
+
+
+class UntrainedConventionalMLP(ConventionalMLP, frozen=True, tag="cmlp_untrained"):
+    is_trained: ClassVar[bool] = False
+
+
+class _Start(NamedTuple):
+    """What the four networks have in common. Inputs are (points - centre) * factor."""
+
+    centre: Floats
+    factor: Floats
+    fitted: Sample
+    validation: Sample
+    first_parts: list[int]
+    hidden: Floats
+    output: Floats
+
+
+def _start(
+    sample: Sample,
+    streams: Streams,
+    validation_share: float,
+    pseudo_classes: int,
+    shrinkage: float,
+    separability: float,
+) -> _Start:
+    from ninn_mpi.rules.training import Scaling
+
+    # Held out first: a start that had seen these points would look better on them than it is.
+    held = validation_part(sample, validation_share, streams("validation"))
+    centre, factor = Scaling.of(sample.points[~held])
+    inputs = Sample((sample.points - centre) * factor, sample.labels, sample.classes)
+    first_parts = list(range(sample.classes))
+    if pseudo_classes > 1:
+        inputs, first_parts = split_classes(inputs, ~held, pseudo_classes, streams("clusters"))
+    fitted = inputs.rows(~held)
+
+    components = discriminatory_components(fitted, shrinkage)
+    units = components.count_holding(separability)
+    directions, means = components.directions[:units], components.class_means[:, :units]
+    hidden = np.column_stack([directions, -directions @ components.centre])
+    output = np.column_stack([means, np.log(components.shares) - (means**2).sum(axis=1) / 2])
+    return _Start(centre, factor, fitted, inputs.rows(held), first_parts, hidden, output)
+
+
+def validation_part(sample: Sample, share: float, rng: np.random.Generator) -> Mask:
+    """This share of every class, rounded, but never one of its last two points."""
+    order = rng.permutation(len(sample.labels))
+    held = np.zeros(len(order), bool)
+    for label in range(sample.classes):
+        members = order[sample.labels[order] == label]
+        held[members[: max(min(round(share * len(members)), len(members) - 2), 0)]] = True
+    return held

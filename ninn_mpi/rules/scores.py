@@ -1,0 +1,33 @@
+"""Forms of class scores that several rules share. All are [classes, points]."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ninn_mpi.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    centre: Floats  # [features]
+    weights: Floats  # [classes, features]
+    biases: Floats  # [classes]
+
+    def __call__(self, points: Floats) -> Floats:
+        return self.weights @ (points - self.centre).T + self.biases[:, None]
+
+
+def log_sum_exp(terms: Floats) -> Floats:
+    """Over the first axis."""
+    largest = terms.max(axis=0)
+    total: Floats = largest + np.log(np.exp(terms - largest).sum(axis=0))
+    return total
+
+
+def log_odds(log_joint: Floats) -> Floats:
+    """Each class against the rest, from the logarithms of prior times density."""
+    if len(log_joint) == 2:
+        return log_joint - log_joint[::-1]
+    rests = (np.delete(log_joint, label, axis=0) for label in range(len(log_joint)))
+    return log_joint - np.array([log_sum_exp(rest) for rest in rests])

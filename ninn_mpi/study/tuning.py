@@ -1,0 +1,41 @@
+"""Chooses a rule's candidate and gene count by cross-validation inside the training set."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ninn_mpi.errors import ENVIRONMENT_ERRORS
+from ninn_mpi.rules.base import Rule
+from ninn_mpi.study.fold import Fold
+from ninn_mpi.study.job import Tuning
+
+
+def choose(
+    candidates: Sequence[Rule], counts: Sequence[int | None], fold: Fold, tuning: Tuning
+) -> tuple[int, int | None]:
+    """A position among the candidates, and a count. Ties go to more genes, then the earlier."""
+    if len(candidates) == len(counts) == 1:
+        return 0, counts[0]
+    counts = counts[::-1]
+    labels = fold.table.labels[fold.training]
+    costs = np.ones(fold.table.classes)
+    if tuning.measure == "balanced_error":
+        costs = 1 / np.bincount(labels)
+    losses = np.zeros((len(counts), len(candidates)))
+    for inner in fold.inner(tuning.folds):
+        for row, count in enumerate(counts):
+            sample, points, truth = inner.split(count)
+            for column, rule in enumerate(candidates):
+                if rule.objection(*sample.points.shape):
+                    losses[row, column] = np.inf
+                    continue
+                try:
+                    wrong = rule.fit(sample, inner.streams).predict(points) != truth
+                except ENVIRONMENT_ERRORS:
+                    raise
+                except Exception:
+                    wrong = np.ones(len(truth), bool)
+                losses[row, column] += costs[truth[wrong]].sum()
+            del sample, points  # on all genes, they are most of a worker's memory
+    row, column = divmod(int(losses.round(9).argmin()), len(candidates))
+    return column, counts[row]
