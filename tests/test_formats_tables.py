@@ -63,6 +63,10 @@ def test_a_title_as_wide_as_an_r_header_is_a_title():
     assert_clean(read("Cohort 2, tumours, final\n" + CLEAN))
 
 
+def test_a_row_of_classes_above_the_names():
+    assert_clean(read("Class,good,good,poor,poor\n" + turned(CLEAN), None, label_column="class"))
+
+
 def test_gzip():
     Path("data.csv.gz").write_bytes(packed := gzip.compress(CLEAN.encode()))
     assert_clean(read_expression("data.csv.gz", write("sheet.csv", SHEET)))
@@ -137,6 +141,7 @@ def test_orientation_never_follows_from_the_shape():
         ("0.5", "0,5", "line 4 has 5 cells"),
         ("b1", '"b1', "line 4: a quotation mark"),
         ("sample,TP53,MAX,GC\n", "", "numbers .* where names are expected"),
+        ("b1", "sample,GC,MAX,TP53\nb1", "line 4 starts a second table"),
         (CLEAN, "", "holds no table"),
     ],
 )

@@ -105,7 +105,7 @@ def find_header(cells: Cells) -> int:
         filled = sum(map(bool, row))
         this, following = cells.spans[first + index : first + index + 2]
         is_narrow, is_set_apart = filled_width(row) < width, following.start > this.stop
-        is_above_header = _is_plainly_header(rows[index + 1]) and (is_narrow or row[0] not in ID)
+        is_above_header = is_plainly_header(rows[index + 1]) and (is_narrow or row[0] not in ID)
         is_title = is_narrow + is_set_apart + is_above_header > 1
         lacks_only_corner = filled == width - 1 and (not row[0] or len(row) == filled)
         if (2 * filled > usual or lacks_only_corner) and not is_title:
@@ -113,7 +113,7 @@ def find_header(cells: Cells) -> int:
     return first
 
 
-def _is_plainly_header(row: list[str]) -> bool:
+def is_plainly_header(row: list[str]) -> bool:
     return bool(row[0]) and row[0] in ID and not any(map(is_number, row))
 
 

@@ -52,7 +52,7 @@ ABOUT_GENES = Headings(
 )
 SUMMARY = Headings(
     "(grand|sub|row|col|column)?(totals?|sums?|means?)|total(reads|counts?)|lib(rary)?size",
-    "average|avg|median|stdev|variance",
+    "average|avg|median|stdd?ev|standarddeviation|variance",
 )
 # The tallies that HTSeq and STAR write among the genes.
 UNASSIGNED_READS = Headings(

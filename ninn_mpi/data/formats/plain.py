@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from ninn_mpi.data.formats.cells import Cells, filled_width, find_header
+from ninn_mpi.data.formats.cells import Cells, filled_width, find_header, is_plainly_header
 from ninn_mpi.data.formats.grid import Grid
 from ninn_mpi.data.formats.labels import LabelSource, Sheet
 from ninn_mpi.data.formats.layout import Layout, lay_out
 from ninn_mpi.data.formats.matrix import Matrix, left_out, numbered
-from ninn_mpi.data.formats.names import ID, UNASSIGNED_READS, is_missing, is_number, some
+from ninn_mpi.data.formats.names import ID, UNASSIGNED_READS, is_missing, is_number, repeated, some
 from ninn_mpi.data.formats.orientation import orient
 from ninn_mpi.errors import UserError
 
@@ -38,6 +38,11 @@ def _header_and_body(
     top = find_header(cells)
     if top:
         notes.append(f"Skipped what stands above the table, which starts at {cells.where(top)}.")
+    if top + 1 < len(cells) and is_plainly_header(second := cells.row(top + 1)):
+        first = cells.row(top)
+        if first[0] not in ID and repeated(filter(None, first)) and not repeated(second):
+            # A row of classes above the names is an annotation like one below them.
+            cells = cells.take([*range(top), top + 1, top, *range(top + 2, len(cells))])
     header, body = cells.row(top), _without_remarks(cells.below(top), cells.text(top), notes)
     if not len(body) or max(map(filled_width, body.probe())) < 2:
         raise UserError(
@@ -100,6 +105,13 @@ def _to_matrix(grid: Grid, layout: Layout, notes: list[str]) -> Matrix:
             raise UserError(
                 f"{grid.path}: column {column + 1} holds numbers but has no heading. "
                 "Name it or remove it, and check that the headings stand over their columns."
+            )
+    for row in layout.aside_rows:
+        is_inside = layout.rows and layout.rows[0] < row < layout.rows[-1]
+        if is_inside and grid.row(row)[0].casefold() == grid.header[0].casefold():
+            raise UserError(
+                f"{grid.body.where(row)} starts a second table with other headings. "
+                "Join the tables by name, so that one header stands over all the rows."
             )
     values = grid.block(layout.rows, layout.columns, transpose=in_columns)
     matrix = Matrix(values, layout.samples, layout.genes, notes)
