@@ -61,6 +61,11 @@ def test_a_slip_does_not_make_a_class(label):
         read(sheet=SHEET.replace("poor", label, 1))
 
 
+def test_two_encodings_of_an_accent_are_one_class():
+    table = read(sheet=SHEET.replace("poor", "\xe9", 1).replace("poor", "e\u0301"))
+    assert set(table.labels) == {"good", "\xe9"}
+
+
 def test_signs_tell_classes_apart():
     table = read(sheet=SHEET.replace("good", "ER+").replace("poor", "ER-"))
     assert table.labels.tolist() == ["ER+", "ER+", "ER-", "ER-"]

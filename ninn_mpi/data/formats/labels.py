@@ -131,7 +131,7 @@ def attach_labels(
     if len(unlabelled) == len(matrix.samples):
         raise UserError(f"{origin} gives no sample a label in {name!r}. Choose other labels.")
     matrix.leave_out_samples(unlabelled, "no label")
-    labels = matrix.annotations.pop(name)
+    labels = [unicodedata.normalize("NFC", label) for label in matrix.annotations.pop(name)]
     _check_spelling(origin, labels)
     return labels
 
