@@ -12,7 +12,7 @@ RESULTS = [
     prefix + name
     for prefix in ("", "noise_")
     for name in ("error", "status", "steps", "training_mse")
-] + ["done", "repetitions_used"]
+]
 
 CLASSICAL = {
     "seed": 7,
@@ -55,8 +55,10 @@ def write_table(folder, values, labels):
     return {"path": "values.csv", "labels": "labels.csv"}
 
 
-def read(path, names=RESULTS):
+def read(path, names=None):
+    """By default, every dataset of numbers that does not depend on the runs."""
     with h5py.File(path, "r") as file:
+        names = names or [n for n in file if file[n].dtype.kind in "fiu" and n != "run"]
         return {name: file[name][:] for name in names}
 
 
@@ -79,7 +81,7 @@ def assert_done_trials_match(path, reference):
     """Whatever the cube marks as done has the reference's values. Returns the marks."""
     done = read(path, ["done"])["done"] == 1
     cube, expected = read(path), read(reference)
-    for name in RESULTS[:-2]:
+    for name in cube.keys() & RESULTS:
         found, wanted = (np.moveaxis(c[name], 2, -1)[done] for c in (cube, expected))
         np.testing.assert_array_equal(found, wanted, err_msg=name)
     return done

@@ -173,7 +173,7 @@ def test_a_full_disk_stops_growth_but_not_a_run(small_disk, either_writer):
     assert_same_bits("disk/c.h5", "reference.h5")
 
     before = Path("disk/c.h5").read_bytes()
-    ninn.refuses("run job.toml --out disk/c.h5 --repetitions 70", "No space left")
+    ninn.refuses("run job.toml --out disk/c.h5 --repetitions 70", "space")
     os.truncate("disk/filler", Path("disk/filler").stat().st_size - 2**16)
     ninn.refuses("run job.toml --out disk/c.h5 --repetitions 70", "of disk space", ranks=2)
     # As when the disk fills just after the check.

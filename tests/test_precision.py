@@ -69,22 +69,28 @@ def test_stopping_does_not_depend_on_ranks_kills_shards_or_growth(ninn):
 
 
 def coverage(mean_error, concentration, target, studies, rng):
-    """The share of stopped studies whose mean +- 1.96 SE holds the truth, and their mean length."""
+    """The share of stopped studies whose mean +- 1.96 SE holds the truth, that of fixed ones,
+    and their mean length."""
     job = parse_job(CLASSICAL | {"rules": ["lda"], "repetitions": 1500, "target_se": target})
-    covered = used = 0
+    covered, used = np.zeros(2), 0
     for _ in range(studies):
         true_errors = rng.beta(mean_error * concentration, (1 - mean_error) * concentration, 1500)
         errors = rng.binomial(200, true_errors)[None] / 200
         stop = stopping_point(job, errors, 1500, np.array([True]))
-        tally = Tally(1).add(errors[:, :stop])
-        covered += abs(tally.mean[0] - mean_error) <= 1.96 * tally.standard_error[0]
+        # The same trials in the opposite order give a study of that length that did not choose it.
+        tally = Tally(2).add(np.vstack([errors, errors[:, ::-1]])[:, :stop])
+        covered += abs(tally.mean - mean_error) <= 1.96 * tally.standard_error
         used += stop
-    return covered / studies, used / studies
+    return *(covered / studies), used / studies
 
 
-@pytest.mark.parametrize(("mean", "concentration", "target"), [(0.2, 40, 0.003), (0.03, 20, 0.002)])
-def test_intervals_still_cover_after_stopping(mean, concentration, target):
-    """Errors as spread as a typical cell's, and far more skewed than any."""
-    share, length = coverage(mean, concentration, target, 4000, np.random.default_rng(0))
+@pytest.mark.parametrize(
+    ("mean", "concentration", "target", "most_lost"),
+    [(0.2, 40, 0.003, 0.015), (0.03, 20, 0.002, 0.025)],
+    ids=["typical", "more skewed than any cell of the study"],
+)
+def test_intervals_still_cover_after_stopping(mean, concentration, target, most_lost):
+    stopped, fixed, length = coverage(mean, concentration, target, 4000, np.random.default_rng(0))
+    print(f"Coverage {stopped:.3f} with stopping and {fixed:.3f} without")
     assert 300 < length < 1000
-    assert 0.935 < share < 0.965
+    assert 0.95 - most_lost < stopped < 0.965

@@ -15,7 +15,7 @@ from ninn_mpi.data.models import paper_model
 from ninn_mpi.rules.base import Sample
 from ninn_mpi.rules.catalog import METHODS
 from ninn_mpi.rules.ninn import inject_noise
-from ninn_mpi.rules.preparation import rank_by_signal_to_noise
+from ninn_mpi.rules.selection import signal_to_noise
 from ninn_mpi.rules.smoothing import class_widths, smoothing_constant
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.seeds import trial_streams
@@ -104,7 +104,7 @@ def test_gk_agrees_with_scikit_learn(problem):
 def test_sfc_is_ridge_regression(problem):
     sample, test = problem
     spread = 0.6 * max(members.std(axis=0, ddof=1).max() for members in sample.by_class())
-    oracle = RidgeClassifier(alpha=len(sample.labels) * spread**2).fit(*sample[:2])
+    oracle = RidgeClassifier(alpha=len(sample.labels) * spread**2).fit(sample.points, sample.labels)
     assert (fit("sfc", sample).predict(test) == oracle.predict(test)).all()
 
 
@@ -172,5 +172,5 @@ def test_genes_are_ranked_by_signal_to_noise_with_constant_ones_last(problem):
         abs(a.mean() - b.mean()) / (stats.tstd(a) + stats.tstd(b))
         for a, b in zip(first.T, second.T, strict=True)
     ]
-    padded = sample._replace(points=np.insert(sample.points, 0, 0.1, axis=1))
-    assert rank_by_signal_to_noise(padded).tolist() == [*(np.argsort(ratios)[::-1] + 1), 0]
+    padded = Sample(np.insert(sample.points, 0, 0.1, axis=1), sample.labels, 2)
+    np.testing.assert_allclose(signal_to_noise(padded), [-1, *ratios])

@@ -14,10 +14,10 @@ from ninn_mpi.analysis.export import export_trials
 from ninn_mpi.analysis.summary import PROTOCOL_MARK, Estimate, caveats, mean_name, summarize
 from ninn_mpi.arrays import Array
 from ninn_mpi.cube.layout import SPLITS
-from ninn_mpi.study.precision import Tally
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.errors import UserError
 from ninn_mpi.rules.status import Status
+from ninn_mpi.study.precision import Tally
 from ninn_mpi.study.record import EPOCHS, FIT_FACTS
 
 _KEYS = ["situation", "sample_size", "rule"]
@@ -83,7 +83,9 @@ class Results:
                 row |= {name: values.mean(dtype=float) for name, values in facts.items()}
                 row |= {f"{name}_sd": facts[name].std(ddof=1) for name in ("steps", "final_mse")}
                 is_trained = (status != Status.OK) & (status != Status.SINGULAR)
-                row["converged"] = (status == Status.CONVERGED).mean() if is_trained.all() else np.nan
+                row["converged"] = (
+                    (status == Status.CONVERGED).mean() if is_trained.all() else np.nan
+                )
                 rows.append(row)
             return _marked(cube, pd.DataFrame(rows))
 
@@ -103,7 +105,9 @@ class Results:
         with self._cross_validation() as cube:
             assert cube.grid.table
             labels, frames = np.array(cube.grid.table.labels), []
-            for key, (scores, dealt) in _stored(cube, "scores", "test_fold", only=(situation, rule)):
+            for key, (scores, dealt) in _stored(
+                cube, "scores", "test_fold", only=(situation, rule)
+            ):
                 tests = [
                     (own[folds == fold], labels[folds == fold])
                     for own, folds in zip(scores, dealt, strict=True)
@@ -131,7 +135,9 @@ class Results:
                     "gene": [axes["gene"][gene] for gene in genes],
                     "share": times / max(done.sum() * cube.grid.folds, 1),
                 }
-                frames.append(pd.DataFrame(frame).sort_values("share", ascending=False, kind="stable"))
+                frames.append(
+                    pd.DataFrame(frame).sort_values("share", ascending=False, kind="stable")
+                )
             return _marked(cube, pd.concat(frames, ignore_index=True))
 
     def _cross_validation(self) -> Cube:

@@ -27,7 +27,9 @@ def status(path: Path, missing: bool) -> None:
 @click.option("--versus", metavar="RULE", help="Paired differences: each rule's error less RULE's.")
 @options.by_noise
 @click.option("--csv", "as_csv", is_flag=True, help="One CSV row for each figure.")
-@click.option("--balanced", is_flag=True, help="The mean of the classes' errors (cross-validation).")
+@click.option(
+    "--balanced", is_flag=True, help="The mean of the classes' errors (cross-validation)."
+)
 def summary(path: Path, versus: str | None, by_noise: bool, as_csv: bool, balanced: bool) -> None:
     """Show mean errors with their Monte Carlo standard errors."""
     from ninn_mpi.analysis.summary import caveats, summarize

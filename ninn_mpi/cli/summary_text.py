@@ -36,7 +36,9 @@ def summary_tables(
     figure = f"Mean {error}" + f" less that of {versus} on the same trials" * signed
     spread = "standard error over splits" if job.expression else "Monte Carlo standard error"
     parts = [f"{figure}{', optimistic' * job.is_optimistic} ({spread})"]
-    genes = {s.name: "auto" if s.features == AUTO else str(s.features) for s in cube.grid.situations}
+    genes = {
+        s.name: "auto" if s.features == AUTO else str(s.features) for s in cube.grid.situations
+    }
     if job.is_optimistic and not signed and not any(estimate.noise for estimate in estimates):
         parts.append(_best_table(estimates, genes))
         estimates = [estimate for estimate in estimates if "." not in estimate.rule]
@@ -71,7 +73,9 @@ def _best_table(estimates: list[Estimate], genes: dict[str, str]) -> str:
         for best in best_candidates(estimates)
     ]
     table = aligned([("rule", "n", "genes", "trials", "error"), *rows], left_columns=1)
-    return f"Each rule at its best, picked on the test samples (--csv lists every candidate)\n{table}"
+    return (
+        f"Each rule at its best, picked on the test samples (--csv lists every candidate)\n{table}"
+    )
 
 
 def _table(

@@ -1,7 +1,6 @@
 """Forms of class scores that several rules share. All are [classes, points]."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 

@@ -1,9 +1,9 @@
 """One-against-rest support vector machines, over the grid of Wang et al. (2006)."""
 
 from collections.abc import Sequence
-from itertools import product
 from dataclasses import dataclass
-from typing import Annotated, ClassVar, Literal, NamedTuple
+from itertools import product
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -61,21 +61,13 @@ class TunedMachines(Rule, frozen=True, tag="svm"):
     penalties: Grid = (1.0, 10.0, 0.1, 0.01, 0.001)
 
     def candidates(self) -> Sequence[Rule]:
-        return [
-            Machines(
-                name=f"{self.name}.{kernel}{f'{scale:g}' * (kernel == 'gaussian')}-C{penalty:g}".replace(
-                    "+", ""
-                ),
-                kernel=kernel,
-                scale=scale,
-                penalty=penalty,
-                all_genes=self.uses_all_genes,
-            )
-            for kernel in self.kernels
-            for scale, penalty in product(
-                self.scales if kernel == "gaussian" else [1.0], self.penalties
-            )
-        ]
+        found = []
+        for kernel in self.kernels:
+            scales = {f"{s:g}": s for s in self.scales} if kernel == "gaussian" else {"": 1.0}
+            for (label, scale), penalty in product(scales.items(), self.penalties):
+                name = f"{self.name}.{kernel}{label}-C{penalty:g}".replace("+", "")
+                found.append(Machines(kernel, scale, penalty, self.uses_all_genes, name=name))
+        return found
 
 
 class TunedMachinesOnAllGenes(TunedMachines, frozen=True, tag="svm_all_genes"):
