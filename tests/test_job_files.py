@@ -6,6 +6,12 @@ from ninn_mpi.study.job_file import load_job
 from tests.studies import write_job
 
 
+def mixture(component):
+    return {
+        "synthetic": {"mixtures": [{"name": "m", "classes": [[{"mean": [1, 1]}], [component]]}]}
+    }
+
+
 @pytest.mark.parametrize(
     ("changes", "phrase"),
     [
@@ -30,6 +36,21 @@ from tests.studies import write_job
         ({"synthetic": {"models": ["liner"]}}, "Did you mean 'linear'"),
         ({"synthetic": {"features": [1]}}, "at least 2 features"),
         ({"synthetic": None}, "[synthetic] and [expression]"),
+        ({"sample_sizes": None}, "'sample_sizes' is missing"),
+        ({"cross_validation": {"folds": 3}}, "is for [expression]"),
+        ({"protocol": "publised"}, "Did you mean 'published'"),
+        ({"rules": [{"rule": "lda", "features": [7]}]}, "features 7, which the job lacks"),
+        ({"rules": [{"rule": "a:B", "C": 1}]}, "parameters = {...}"),
+        ({"rules": ["a b:C"]}, '"module:name"'),
+        ({"synthetic": {"features": ["9-2"]}}, "must rise"),
+        ({"synthetic": {"proportions": [2, 1]}}, "6.667 + 3.333 points"),
+        ({"synthetic": {"proportions": [9, 1]}}, "fewer than 2 points"),
+        ({"synthetic": {"selected": 6}}, "there are 5 features"),
+        ({"synthetic": {"parameters": {"a": 1}}}, "only for a generator"),
+        ({"synthetic": {"generator": "a:b", "parameters": {"a": ["=1+1"]}}}, "single words"),
+        (mixture({"mean": [0, 0, 0]}), "has 3 entries, not 2"),
+        (mixture({"mean": [0, 0], "covariance": [[1, 2], [2, 1]]}), "positive definite"),
+        (mixture({"mean": [0, 0], "covariance": [[1, 0]]}), "not one number or 2 x 2"),
         ({"target_rules": ["lda"]}, "without target_se"),
         ({"target_se": 0.1, "target_rules": ["gk"]}, "not among the job's rules"),
     ],

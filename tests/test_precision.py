@@ -87,7 +87,7 @@ def coverage(mean_error, concentration, target, studies, rng):
 @pytest.mark.parametrize(
     ("mean", "concentration", "target", "most_lost"),
     [(0.2, 40, 0.003, 0.015), (0.03, 20, 0.002, 0.025)],
-    ids=["typical", "more skewed than any cell of the study"],
+    ids=["typical", "very skewed"],
 )
 def test_intervals_still_cover_after_stopping(mean, concentration, target, most_lost):
     stopped, fixed, length = coverage(mean, concentration, target, 4000, np.random.default_rng(0))

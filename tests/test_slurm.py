@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from tests.processes import SLOW, wait_until
-from tests.studies import NETWORKS, assert_same_bits, runs, wait_for_trials, write_job
+from tests.studies import NETWORKS, assert_same_bits, runs, trials_done, wait_for_trials, write_job
 
 SANDBOX = Path(__file__).resolve().parents[2] / "shared" / "slurm-sandbox.sh"
 SBATCH = "sbatch --parsable --account=any --partition=debug"
@@ -129,6 +129,12 @@ def test_an_array_of_shards_is_merged(slurm, ninn):
     merge = slurm(f"{SBATCH} --dependency=afterok:{array} slurm/merge.sh job.toml")
     assert slurm.wait(array) == slurm.wait(merge) == {"COMPLETED"}, log()
     assert_same_bits("job.h5", "reference.h5")
+
+
+def test_the_expression_script_runs_a_shipped_study(slurm, shared_data):
+    script = f"slurm/expression_study.sh {shared_data} --repetitions 1"
+    assert slurm.wait(slurm(f"{SBATCH} --array=2 --ntasks=2 {script}")) == {"COMPLETED"}, log()
+    assert trials_done("srbct_study.h5") == 201
 
 
 @pytest.mark.parametrize(
