@@ -1,6 +1,7 @@
 """Starts the real command, alone or on MPI ranks, and leaves no process behind."""
 
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -118,7 +119,7 @@ class Ninn:
     def refuses(self, arguments, *phrases, **options):
         """One message with these phrases, and exit status 2."""
         _, out, err = self(arguments, status=2, **options)
-        assert (out + err).count("Error") == 1, out + err
+        assert len(re.findall(r"\bError\b", out + err)) == 1, out + err
         assert "Traceback" not in err
         for phrase in phrases:
             assert phrase in err

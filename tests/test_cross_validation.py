@@ -222,8 +222,9 @@ def test_constant_repeated_and_missing_genes_raw_intensities_and_a_class_of_four
     values, labels = signal(counts=(14, 12, 4), genes=12, strength=6)
     values = np.clip(values * 20_000, -40_000, 200_000)
     values[::3, 0] = np.nan
+    # The reader drops the gene that has no value at all.
     awkward = [values[:, 1], np.full(30, 0.1), np.full(30, np.nan), 20.0 + 100 * (labels == "c")]
-    job = table_job(np.column_stack([values, *awkward]), labels, [5, 16], rules=EVERY_RULE)
+    job = table_job(np.column_stack([values, *awkward]), labels, [5, 15], rules=EVERY_RULE)
     for result in (result for results in trial(job).results for result in results):
         assert result.status != Status.FAILED, result.message
     job["rules"] = ["omlp", "knn", "svm_all_genes"]

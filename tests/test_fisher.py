@@ -147,7 +147,7 @@ def test_the_dual_step_is_the_step_of_the_full_jacobian():
     error, forward_pass = linear_network.evaluate(shape, points, weights)
     gram = points.inputs.T @ points.inputs
     solve = linear_network.dual_solver(shape, points, gram, weights, forward_pass)
-    assert error == pytest.approx(residuals @ residuals, rel=1e-5)
+    assert float(error) == pytest.approx(float(residuals @ residuals), rel=1e-5)
     np.testing.assert_allclose(solve(0.1), expected, atol=2e-5)
 
 

@@ -96,7 +96,7 @@ class Resampling:
         for name, count in zip(self.names.classes, np.bincount(self._table.labels), strict=True):
             if count < least:
                 raise UserError(
-                    f"The class {name!r} has {count} sample{'s' * (count != 1)}, and {folds} folds "
+                    f"The class {name!r} has {count} sample{'' if count == 1 else 's'}, and {folds} folds "
                     f"need {least}: one to test in each fold, and two to train on. Use other "
                     "folds, or leave that class out."
                 )
