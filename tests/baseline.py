@@ -33,7 +33,7 @@ class BaselineNetwork:
 
     def scores(self, points):
         inputs = _inputs(points, self.mean, self.factor)
-        scores = _forward(self.weights, self.hidden_units, inputs)[1]
+        scores = forward(self.weights, self.hidden_units, inputs)[1]
         return np.where(np.isfinite(inputs).all(axis=0), scores, np.nan)
 
 
@@ -43,14 +43,18 @@ def _inputs(points, mean, factor):
     return inputs
 
 
-def _forward(weights, units, inputs):
+def activation(net):
+    return AMPLITUDE * np.tanh(GAIN * net)
+
+
+def forward(weights, units, inputs):
     split = units * len(inputs)
     hidden = np.ones((units + 1, inputs.shape[1]))
     hidden[:-1] = AMPLITUDE * np.tanh(GAIN * weights[:split].reshape(units, -1) @ inputs)
     return hidden, weights[split:].reshape(-1, units + 1) @ hidden
 
 
-def _fill_jacobian(jacobian, weights, inputs, hidden, outputs):
+def fill_jacobian(jacobian, weights, inputs, hidden, outputs):
     """Overwrites all that is not always zero in `jacobian` [weights, classes, points]."""
     units, classes = len(hidden) - 1, len(outputs)
     split = units * len(inputs)
@@ -81,8 +85,8 @@ def train_network(points, labels, classes, rng, settings):
     )
 
     def evaluate(weights):
-        hidden, scores = _forward(weights, units, inputs)
-        outputs = AMPLITUDE * np.tanh(GAIN * scores)
+        hidden, scores = forward(weights, units, inputs)
+        outputs = activation(scores)
         residuals = (targets - outputs).ravel()
         return residuals @ residuals, residuals, hidden, outputs
 
@@ -93,7 +97,7 @@ def train_network(points, labels, classes, rng, settings):
     status, trace = Status.STEP_LIMIT, []
     for step in range(1, settings.max_steps + 1):
         if accepted:
-            _fill_jacobian(jacobian, weights, inputs, hidden, outputs)
+            fill_jacobian(jacobian, weights, inputs, hidden, outputs)
             matrix = blas.dsyrk(1.0, flat.T, trans=1, lower=1)
             gradient = flat @ residuals
             diagonal = matrix.diagonal()

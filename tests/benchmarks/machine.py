@@ -13,7 +13,7 @@ def use_one_core():
 
 
 def describe_machine():
-    """Includes the BLAS kernels: AVX2 ones on an AVX-512 core would slow the baseline most."""
+    """Includes the BLAS kernels: AVX2 ones on an AVX-512 core would flatter our trainer."""
     import scipy.linalg  # noqa: F401  (loads its BLAS)
     from threadpoolctl import threadpool_info
 
