@@ -18,7 +18,7 @@ from ninn_mpi.rules.training_settings import MAX_POINTS, Training
 
 # Each size is one compilation. Steps are finer where points, not weights, set the cost.
 PADDED_SIZES = (
-    *(40, 80, 160, 320, 480, 640, 960, 1280, 1920, 2560, 3840, 5120),
+    *(10, 20, 40, 80, 160, 320, 480, 640, 960, 1280, 1920, 2560, 3840, 5120),
     *(7680, 10_240, 15_360, 20_480, 30_720, MAX_POINTS),
 )
 PREDICTION_BLOCK = 256
