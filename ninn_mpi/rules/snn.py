@@ -34,8 +34,9 @@ def fit_network(sample: Sample, rng: np.random.Generator, training: Training) ->
 
 
 def network_seconds(points: int, features: int, training: Training) -> float:
+    """Fitted to the paper's networks: the host's share, the factorisations, and the sums."""
     weights = _weight_count(features, training)
-    return 1e-3 + 1.2e-9 * weights**3 + points * (2e-6 + 3e-10 * weights**2)
+    return 1.2e-3 + 1.3e-9 * min(weights, points) ** 3 + points * (6e-7 + 1.1e-10 * weights**2)
 
 
 def network_objection(features: int, training: Training) -> str | None:
