@@ -114,7 +114,10 @@ class Results:
                     for fold in range(cube.grid.folds)
                 ]
                 for label, name in enumerate(cube.grid.table.classes):
-                    rates = [_true_positive_rates(s[:, label], y == label) for s, y in tests]
+                    # A fold of whole groups or batches may lack a class.
+                    sides = [(s[:, label], y == label) for s, y in tests]
+                    rates = [_true_positive_rates(s, m) for s, m in sides if 0 < m.mean() < 1]
+                    rates = rates or [_ROC_GRID * np.nan]
                     curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
                     frames.append(pd.DataFrame({"sample_size": key[1]} | curve))
             if not frames:

@@ -31,6 +31,12 @@ class Sample:
     points: Floats  # [size, features]
     labels: Integers  # [size], from 0 to classes - 1
     classes: int
+    groups: Integers | None = None  # [size]. A split must keep each group on one side
+
+    @property
+    def units(self) -> Integers:
+        """The groups, or else a number of its own for each point."""
+        return np.arange(len(self.labels)) if self.groups is None else self.groups
 
     @cached_property
     def gram(self) -> Floats:
@@ -47,7 +53,12 @@ class Sample:
         return [self.points[self.labels == label] for label in range(self.classes)]
 
     def rows(self, index: Any) -> "Sample":
-        return Sample(self.points[index], self.labels[index], self.classes)
+        return self.with_points(self.points[index], index)
+
+    def with_points(self, points: Floats, index: Any) -> "Sample":
+        """Some rows' labels and groups, with other values."""
+        groups = None if self.groups is None else self.groups[index]
+        return Sample(points, self.labels[index], self.classes, groups)
 
 
 class Learning(NamedTuple):
@@ -81,6 +92,7 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_fi
 
     is_network: ClassVar[bool] = False
     uses_all_genes: ClassVar[bool] = False
+    weighs_classes_equally: ClassVar[bool] = False  # or by their shares of the training points
     most_classes: ClassVar[int] = MAX_CLASSES
     most_auto_features: ClassVar[int] = MAX_GENE_COUNT
 

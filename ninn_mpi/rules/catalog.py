@@ -3,6 +3,7 @@
 from typing import get_args
 
 from ninn_mpi.rules.base import Rule
+from ninn_mpi.rules.baselines import LinearMachines, Logistic, ShrunkDiscriminant
 from ninn_mpi.rules.discriminant import LinearDiscriminant, QuadraticDiscriminant
 from ninn_mpi.rules.gk import GaussianKernel
 from ninn_mpi.rules.knn import NearestNeighbors, TunedNeighbors
@@ -34,6 +35,9 @@ AnyRule = (
     | TunedMachines
     | TunedMachinesOnAllGenes
     | Machines
+    | ShrunkDiscriminant
+    | Logistic
+    | LinearMachines
     | Plugin
 )
 

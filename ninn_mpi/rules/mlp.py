@@ -128,10 +128,20 @@ def _start(
 
 
 def validation_part(sample: Sample, share: float, rng: np.random.Generator) -> Mask:
-    """This share of every class, rounded, but never one of its last two points."""
-    order = rng.permutation(len(sample.labels))
-    held = np.zeros(len(order), bool)
-    for label in range(sample.classes):
-        members = order[sample.labels[order] == label]
-        held[members[: max(min(round(share * len(members)), len(members) - 2), 0)]] = True
+    """This share of every class, rounded, but never one of its last two points.
+
+    Groups are held out whole, as far as they fit in those numbers.
+    """
+    labels, units = sample.labels, sample.units
+    counts = np.bincount(labels, minlength=sample.classes)
+    room = np.maximum(np.minimum(np.rint(share * counts), counts - 2), 0)
+    held = np.zeros(len(labels), bool)
+    for unit in rng.permutation(np.unique(units)):
+        members = units == unit
+        needed = np.bincount(labels[members], minlength=sample.classes)
+        if (needed <= room).all():
+            held |= members
+            room -= needed
+            if not room.any():
+                break
     return held

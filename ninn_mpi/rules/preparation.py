@@ -1,5 +1,6 @@
 """Imputation, scaling and gene selection, fitted on some rows of a table and applied to any."""
 
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers
 from ninn_mpi.rules.base import Sample
+from ninn_mpi.rules.counts import Depth, expressed_genes, logged
 from ninn_mpi.rules.selection import Selection, gene_blocks
 
 
@@ -14,6 +16,25 @@ class Steps(NamedTuple):
     standardize: bool
     selection: Selection
     most_genes: int  # that will be asked for
+    counts: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Transform:
+    """A fitted preparation of some genes. Each row's result depends on that row alone."""
+
+    genes: Integers  # the table's columns
+    centre: Floats
+    scale: Floats | None
+    depth: Depth | None
+
+    def __call__(self, table: Floats, factors: Floats | None = None) -> Floats:
+        """`factors` are the rows' depths, if they are at hand."""
+        values = np.asfortranarray(table[:, self.genes])
+        if self.depth:
+            values = logged(values, self.depth.factors(table) if factors is None else factors)
+        values = np.where(np.isnan(values), self.centre, values)
+        return values if self.scale is None else (values - self.centre) / self.scale
 
 
 class Preparation:
@@ -21,41 +42,52 @@ class Preparation:
 
     def __init__(self, table: Sample, rows: Integers, steps: Steps) -> None:
         self._table, self._rows, self._steps = table, rows, steps
-        self._all = np.arange(table.points.shape[1])
+        self._depth = Depth.of(table.points, rows) if steps.counts else None
+        self._factors = self._depth.factors(table.points) if self._depth else None
+
+    @cached_property
+    def kept(self) -> Integers:
+        """The genes that pass the filter of counts."""
+        if self._factors is None:
+            return np.arange(self._table.points.shape[1])
+        # So that a gene which only the smallest class expresses can pass.
+        smallest = np.bincount(self._table.labels[self._rows]).min()
+        return expressed_genes(self._table.points, self._rows, self._factors, smallest)
 
     @cached_property
     def ranking(self) -> Integers:
         labels, classes = self._table.labels[self._rows], self._table.classes
 
         def columns(genes: Integers) -> Sample:
-            return Sample(_imputed(self._read(self._rows, genes)), labels, classes)
+            return Sample(_imputed(self._read(genes)), labels, classes)
 
-        return self._steps.selection.rank(columns, self._all, self._steps.most_genes)
+        return self._steps.selection.rank(columns, self.kept, self._steps.most_genes)
 
     def selected(self) -> Floats:
         """All rows of the table, on the ranked genes."""
         return self._prepare(self.ranking)
 
     def all_genes(self, rows: Integers) -> Floats:
-        prepared = np.empty((len(rows), len(self._all)))
-        for genes in gene_blocks(self._all, len(self._table.labels)):
-            prepared[:, genes[0] : genes[-1] + 1] = self._prepare(genes)[rows]
+        prepared = np.empty((len(rows), len(self.kept)))
+        for block in gene_blocks(np.arange(len(self.kept)), len(self._table.labels)):
+            prepared[:, block[0] : block[-1] + 1] = self._prepare(self.kept[block])[rows]
         return prepared
 
-    def _prepare(self, genes: Integers) -> Floats:
+    def transform(self, genes: Integers) -> Transform:
         # Gene by gene in memory, so that no gene's bits depend on how many others there are.
-        values = np.asfortranarray(self._table.points[:, genes])
-        fitted = np.asfortranarray(_imputed(np.asfortranarray(values[self._rows])))
-        centre = fitted.mean(axis=0)
-        values = np.where(np.isnan(values), centre, values)
-        if not self._steps.standardize:
-            return values
-        # A gene that was constant taught nothing, so it is zero in every sample.
-        scale = np.where(np.ptp(fitted, axis=0) > 0, fitted.std(axis=0, ddof=1), np.inf)
-        return (values - centre) / scale
+        fitted = np.asfortranarray(_imputed(np.asfortranarray(self._read(genes))))
+        scale = None
+        if self._steps.standardize:
+            # A gene that was constant taught nothing, so it is zero in every sample.
+            scale = np.where(np.ptp(fitted, axis=0) > 0, fitted.std(axis=0, ddof=1), np.inf)
+        return Transform(genes, fitted.mean(axis=0), scale, self._depth)
 
-    def _read(self, rows: Integers, genes: Integers) -> Floats:
-        return self._table.points[np.ix_(rows, genes)]
+    def _prepare(self, genes: Integers) -> Floats:
+        return self.transform(genes)(self._table.points, self._factors)
+
+    def _read(self, genes: Integers) -> Floats:
+        values = self._table.points[np.ix_(self._rows, genes)]
+        return values if self._factors is None else logged(values, self._factors[self._rows])
 
 
 def _imputed(values: Floats) -> Floats:

@@ -17,6 +17,14 @@ class Linear:
         return self.weights @ (points - self.centre).T + self.biases[:, None]
 
 
+@dataclass(frozen=True, eq=False)
+class LogOdds:
+    log_joint: Linear
+
+    def __call__(self, points: Floats) -> Floats:
+        return log_odds(self.log_joint(points))
+
+
 def log_sum_exp(terms: Floats) -> Floats:
     """Over the first axis."""
     largest = terms.max(axis=0)

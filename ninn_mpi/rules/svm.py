@@ -25,6 +25,7 @@ class Machines(Rule, frozen=True, tag="svm_fixed"):
     scale: Positive = 1.0
     penalty: Positive = 1.0
     all_genes: bool = False
+    balanced: bool = False  # both sides of a machine weigh the same
 
     @property
     def uses_all_genes(self) -> bool:  # type: ignore[override]
@@ -39,6 +40,7 @@ class Machines(Rule, frozen=True, tag="svm_fixed"):
             raise FloatingPointError("the kernel is not finite")
         coefficients, biases = np.zeros((sample.classes, len(kernel))), np.zeros(sample.classes)
         machine = SVC(C=self.penalty, kernel="precomputed", max_iter=_MOST_ITERATIONS)
+        machine.class_weight = "balanced" if self.balanced else None
         with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
             for label in range(sample.classes == 2, sample.classes):
                 if machine.fit(kernel, sample.labels == label).fit_status_:

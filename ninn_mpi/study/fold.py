@@ -7,6 +7,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers, Streams
 from ninn_mpi.data.folds import deal_inner_folds
+from ninn_mpi.data.groups import deal_inner_groups
 from ninn_mpi.rules.base import Sample
 from ninn_mpi.rules.preparation import Preparation, Steps
 
@@ -47,15 +48,18 @@ class Fold:
                 np.ascontiguousarray(self._selected[rows, :genes])
                 for rows in (self.training, self.test)
             )
-        labels = self.table.labels
-        sample = Sample(training, labels[self.training], self.table.classes)
-        return Split(sample, test, labels[self.test])
+        sample = self.table.with_points(training, self.training)
+        return Split(sample, test, self.table.labels[self.test])
 
     def inner(self, folds: int) -> list["Fold"]:
         """A cross-validation of the training set. Each part selects and scales for itself."""
         if self._inner is None:
-            rows = self.training
-            dealt = deal_inner_folds(self.table.labels[rows], folds, self.streams("inner folds"))
+            rows, rng = self.training, self.streams("inner folds")
+            labels, groups = self.table.labels[rows], self.table.groups
+            if groups is None:
+                dealt = deal_inner_folds(labels, folds, rng)
+            else:
+                dealt = deal_inner_groups(labels, groups[rows], folds, rng)
             self._inner = [
                 Fold(
                     self.table,

@@ -15,6 +15,7 @@ from ninn_mpi.rules.training_settings import MAX_POINTS, Positive
 MAX_REPETITIONS = 1_000_000
 MAX_CELLS = 100_000
 MAX_RULES = 300
+MAX_FOLDS = 100
 WHOLE_FOLD = 0  # as a sample size: all of a cross-validation's training folds
 OPTIMISTIC = (
     'Optimistic: under protocol = "published", the test samples helped to choose and scale the '
@@ -25,7 +26,7 @@ _AXIS = Meta(min_length=1, max_length=1000)
 _OPTIONAL_AXIS = Meta(max_length=1000)
 Repetitions = Annotated[int, Meta(ge=1, le=MAX_REPETITIONS)]
 Count = Annotated[int, Meta(ge=1, le=MAX_GENE_COUNT)]
-Folds = Annotated[int, Meta(ge=2, le=100)]
+Folds = Annotated[int, Meta(ge=2, le=MAX_FOLDS)]
 NoiseLevels = Annotated[tuple[Annotated[int, Meta(ge=1, le=MAX_POINTS)], ...], Meta(max_length=100)]
 Vector = Annotated[tuple[Annotated[float, Meta(ge=-1e30, le=1e30)], ...], _AXIS]
 Word = Annotated[str, Meta(pattern=r"^[\w.-]{1,64}\Z")]
@@ -92,10 +93,15 @@ class Expression(Selecting, frozen=True):
     samples_in: Literal["rows", "columns"] | None = None
     standardize: bool = True
     min_per_class: Annotated[int, Meta(ge=2)] = 2
+    # A job file's default is "auto". A cube holds the answer, and one without this key had none.
+    counts: bool | Literal["auto"] = False
+    groups: str | None = None
+    batch: str | None = None
 
 
 class CrossValidation(Section, frozen=True):
     folds: Folds = 3
+    by_batch: bool = False  # each batch is a fold
 
 
 class Tuning(Section, frozen=True):

@@ -49,6 +49,7 @@ _WORDS = {
     "selection": get_args(Method),
     "protocol": ("honest", "published"),
     "measure": ("error", "balanced_error"),
+    "counts": ("auto",),
     "samples_in": ("rows", "columns"),
     **dict.fromkeys(["kernel", "kernels"], get_args(Kernel)),
 }
@@ -95,15 +96,22 @@ def parse_job(table: Mapping[str, Any], folder: Path = Path()) -> Job:
     table = respell(table)
     if isinstance(table.get("rules"), list):
         table["rules"] = [_rule_table(entry) for entry in table["rules"]]
+    if isinstance(table.get("expression"), dict):
+        table["expression"].setdefault("counts", "auto")
     try:
         job = msgspec.convert(table, Job)
     except msgspec.ValidationError as error:
         raise UserError(_explain(str(error), table)) from error
     if job.expression and not job.expression.name:
-        name = _data_name(folder / job.expression.path)
+        name = data_name(folder / job.expression.path)
         job = replace(job, expression=replace(job.expression, name=name))
     if job.is_optimistic:
         job = _spell_out_choices(job)
+    if job.cross_validation and job.cross_validation.by_batch:
+        if not (job.expression and job.expression.batch):
+            raise UserError("by_batch needs batch, under [expression]: a column of the labels.")
+        if "folds" in table["cross_validation"]:
+            raise UserError("by_batch makes each batch a fold. Leave folds out.")
     check_job(job)
     return job
 
@@ -181,7 +189,7 @@ def _suggest(word: str, known: Iterable[str], list_all: bool = True) -> str:
     return guess + (f"The choices are {', '.join(known)}. " if list_all else "")
 
 
-def _data_name(path: Path) -> str:
+def data_name(path: Path) -> str:
     stem = path.name.partition(".")[0]
     name = path.absolute().parent.name if stem.lower() == "expression" else stem
     return re.sub(r"\W+", "_", name)[:64] or "data"

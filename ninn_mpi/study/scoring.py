@@ -8,13 +8,12 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers
 from ninn_mpi.errors import ENVIRONMENT_ERRORS
-from ninn_mpi.rules.base import AUTO, Learning, Rule, best_class
+from ninn_mpi.rules.base import Learning, Rule, best_class
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.fold import Fold, Split
-from ninn_mpi.study.grid import auto_counts
 from ninn_mpi.study.job import Job
 from ninn_mpi.study.record import EPOCHS, FIT_FACTS
-from ninn_mpi.study.tuning import choose
+from ninn_mpi.study.tuning import choose, gene_counts
 
 # Bounds the memory of a rule's distance matrix, whatever the size of the test set.
 _SCORING_BLOCK = 1024
@@ -45,10 +44,7 @@ def try_rule(
     rule: Rule, inputs: int, fold: Fold, split_at: Callable[[int | None], Split], job: Job
 ) -> Tested | str:
     """A failure gives its message."""
-    candidates = rule.candidates()
-    counts: Sequence[int | None] = [None] if rule.uses_all_genes else [inputs]
-    if counts == [AUTO]:
-        counts = sorted({min(d, fold.table.points.shape[1]) for d in auto_counts(job, rule)})
+    candidates, counts = rule.candidates(), gene_counts(rule, inputs, fold, job)
     try:
         candidate, count = choose(candidates, counts, fold, job.tuning)
         sample, points, truth = split_at(count)
@@ -81,16 +77,19 @@ def pool(tested: Sequence[Tested | str], test_rows: Sequence[Integers], labels: 
     predicted, scores = np.empty(len(labels), np.intp), np.empty((len(labels), classes), "f4")
     facts = np.full((len(parts), len(FIT_FACTS)), np.nan)
     curves = np.full((len(parts), len(EPOCHS)), np.nan)
-    areas = np.zeros(classes)
+    by_fold = np.empty((len(parts), classes))
     for fold, (part, rows) in enumerate(zip(parts, test_rows, strict=True)):
         predicted[rows], scores[rows] = part.predicted, part.scores.T
         # Scores of different fits need not share a scale, so folds are ranked apart.
-        areas += areas_under_roc(scores[rows].T, labels[rows]) / len(parts)
+        by_fold[fold] = areas_under_roc(scores[rows].T, labels[rows])
         status, _, steps, mse = part.result[:4]
         facts[fold, :5] = status, part.genes, part.candidate, steps, mse
         if learning := part.learning:
             facts[fold, 5:] = learning.curve[0], *learning[1:]
             curves[fold] = learning.curve.take(EPOCHS, mode="clip")
+    # A fold of whole groups or batches may lack a class.
+    known = np.isfinite(by_fold).sum(axis=0)
+    areas = np.where(known, np.nansum(by_fold / np.maximum(known, 1), axis=0), np.nan)
     wrong = predicted != labels
     balanced = (np.bincount(labels, wrong) / np.bincount(labels)).mean()
     return Result(
@@ -109,5 +108,5 @@ def areas_under_roc(scores: Floats, labels: Integers) -> Floats:
         is_member = labels == label
         members, others = own[is_member], np.sort(own[~is_member])
         beaten = others.searchsorted(members, "left") + others.searchsorted(members, "right")
-        areas[label] = beaten.sum() / (2 * len(members) * len(others))
+        areas[label] = beaten.sum() / (2 * len(members) * len(others) or np.nan)
     return areas

@@ -11,7 +11,7 @@ from ninn_mpi.study.job import WHOLE_FOLD
 
 _KEYWORD_KEYS = {
     *("models", "noise", "selection", "protocol", "measure", "samples_in", "kernel", "kernels"),
-    *("features", "selected", "sample_sizes"),
+    *("features", "selected", "sample_sizes", "counts"),
 }
 _AXES = {"rules", "sample_sizes", "target_rules", "models", "correlations", "gene_counts"}
 

@@ -85,6 +85,7 @@ def open_study(
         draws = FreshDraws(job)
         return Study(Grid(job, shard), draws, code_folders, code)
     table = Resampling(job, data_folder)
+    job = table.job
     check_rules_fit(job, table.training_sizes, len(table.names.classes))
     grid = Grid(job, shard, table.names if job.cross_validation else None)
     return Study(grid, table, code_folders, table.checksums | code)

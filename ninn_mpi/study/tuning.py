@@ -5,9 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from ninn_mpi.errors import ENVIRONMENT_ERRORS
-from ninn_mpi.rules.base import Rule
+from ninn_mpi.rules.base import AUTO, Rule
 from ninn_mpi.study.fold import Fold
-from ninn_mpi.study.job import Tuning
+from ninn_mpi.study.grid import auto_counts
+from ninn_mpi.study.job import Job, Tuning
+
+
+def gene_counts(rule: Rule, inputs: int, fold: Fold, job: Job) -> Sequence[int | None]:
+    """Those to choose among. None is all genes."""
+    if rule.uses_all_genes:
+        return [None]
+    if inputs != AUTO:
+        return [inputs]
+    return sorted({min(d, fold.table.points.shape[1]) for d in auto_counts(job, rule)})
 
 
 def choose(

@@ -1,0 +1,141 @@
+"""A job's expression table, read and checked, with its groups and batches."""
+
+import hashlib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from ninn_mpi.arrays import Floats
+from ninn_mpi.data.annotations import Column, describe_confounding, find_column, point_out_unused
+from ninn_mpi.errors import UserError
+from ninn_mpi.rules import counts
+from ninn_mpi.rules.base import MAX_CLASSES, Sample
+from ninn_mpi.rules.preparation import Steps
+from ninn_mpi.study.grid import TableNames, most_inputs
+from ninn_mpi.study.job import Expression, Job
+
+
+class Table(NamedTuple):
+    sample: Sample
+    names: TableNames
+    batch: Column | None
+    is_counts: bool
+    notes: list[str]
+    checksums: dict[str, str]
+
+    def describe_classes(self) -> str:
+        sizes = np.bincount(self.sample.labels)
+        return ", ".join(f"{n} {c!r}" for c, n in zip(self.names.classes[:8], sizes, strict=False))
+
+    def steps(self, job: Job) -> Steps:
+        assert job.expression
+        settings, classes, genes = job.expression, self.sample.classes, len(self.names.genes)
+        if max(settings.features) > genes:
+            raise UserError(f"{settings.path} has {genes} genes, not {max(settings.features)}.")
+        selection = settings.selection_for(classes)
+        selection.check(classes, min(most_inputs(job), genes))
+        return Steps(settings.standardize, selection, most_inputs(job), self.is_counts)
+
+
+def load_table(settings: Expression, folder: Path) -> Table:
+    from ninn_mpi.data.expression import read_expression  # workers need no pandas
+
+    named = {"path": settings.path, "labels": settings.labels}
+    files = {key: folder / name for key, name in named.items() if name}
+    for file in files.values():
+        if not file.is_file():
+            raise UserError(
+                f"The data file {file} does not exist. Give the folder where the job's "
+                "relative paths start with --data DIR. Labels inside the expression file are "
+                "named by label_column."
+            )
+    read = read_expression(
+        files["path"],
+        files.get("labels"),
+        label_column=settings.label_column,
+        samples_in=settings.samples_in,
+    )
+    assert read.labels is not None
+    _, classes, labels = Column.of("", read.labels)
+    groups, batch = (
+        None if name is None else find_column(key, name, read.annotations, read.samples)
+        for key, name in (("groups", settings.groups), ("batch", settings.batch))
+    )
+    is_auto = settings.counts == "auto"
+    table = Table(
+        Sample(read.values, labels, len(classes), groups.numbers if groups else None),
+        TableNames(read.samples, read.genes, classes, labels.tolist()),
+        batch,
+        counts.looks_like_counts(read.values) if is_auto else bool(settings.counts),
+        read.notes,
+        {"labels": "none"} | {key: _checksum(file) for key, file in files.items()},
+    )
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise UserError(
+            f"The labels must hold 2 to {MAX_CLASSES} classes, not {len(classes)}: "
+            f"{table.describe_classes()}."
+        )
+    if table.is_counts:
+        _check_counts(read.values, read.samples)
+        table.notes.extend(_describe_counts(table.sample))
+    elif is_auto and _looks_unlogged(read.values):
+        table.notes.append(
+            "The values are used as they are, but look unlogged. Take their logarithms or, if "
+            "they are read counts, set counts = true (--counts)."
+        )
+    if groups:
+        table.notes.append(
+            f"The samples of each of the {len(groups.values)} groups of {groups.name!r} stay "
+            "together in every split."
+        )
+    if batch:
+        table.notes.append(describe_confounding(batch, labels))
+    table.notes.extend(point_out_unused(read.annotations, [c.name for c in (groups, batch) if c]))
+    return table
+
+
+def _check_counts(values: Floats, samples: list[str]) -> None:
+    remedy = "normalise and log the values yourself, and set counts = false (--no-counts)"
+    if np.nanmin(values) < 0:
+        raise UserError("Some values are negative, so they are not counts. Leave counts out.")
+    never_zero = np.count_nonzero(np.fmin.reduce(values) > 0)
+    if never_zero < min(counts.FEWEST_DEPTH_GENES, values.shape[1]):
+        emptiest = samples[np.count_nonzero(values > 0, axis=1).argmin()]
+        raise UserError(
+            f"The values are taken as counts, but only {never_zero} genes are above zero in every "
+            f"sample: too few to measure depth. Leave out failed samples ({emptiest!r} is the "
+            f"emptiest), or {remedy}."
+        )
+
+
+def _describe_counts(sample: Sample) -> list[str]:
+    from scipy.stats import kruskal
+
+    notes = [
+        "The values are taken as RNA-seq counts (counts = false or --no-counts turns this off). "
+        "Within each training set: depth is normalised by the median of ratios, genes are kept "
+        f"if they reach {counts.LEAST_COUNT} counts in as many samples as the smallest class has, "
+        "and values become log2(count + 1)."
+    ]
+    totals = np.array([np.nansum(row) for row in sample.points])
+    by_class = [totals[sample.labels == label] for label in range(sample.classes)]
+    medians = [np.median(own) for own in by_class]
+    if max(medians) > 1.2 * min(medians) and kruskal(*by_class).pvalue < 0.05:
+        notes.append(
+            f"The classes differ in depth (median totals {min(medians):,.0f} to "
+            f"{max(medians):,.0f}). Normalising evens out the means, but shallow samples stay "
+            "noisier, and a rule can learn that."
+        )
+    return notes
+
+
+def _looks_unlogged(values: Floats) -> bool:
+    part = values[:20][values[:20] > 0]
+    is_wide = values.shape[1] >= 500 and len(part) > 0 and np.nanmin(values) >= 0
+    return bool(is_wide and part.max() > max(1000, 100 * np.median(part)))
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
