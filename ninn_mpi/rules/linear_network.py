@@ -18,7 +18,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
+from scipy.special import expit
 
 from ninn_mpi.arrays import Floats
 from ninn_mpi.rules.base import Sample
@@ -35,6 +36,16 @@ MAX_RESIDUALS = 10_000
 class Layers(NamedTuple):
     hidden: Floats  # W [hidden, features + 1]
     output: Floats  # V [classes, hidden + 1]
+
+    def product(self) -> tuple[Floats, Floats]:
+        """The weights [classes, features] and biases of the two linear layers as one."""
+        both = self.output[:, :-1] @ self.hidden
+        return both[:, :-1], both[:, -1] + self.output[:, -1]
+
+    def mean_squared_error(self, sample: Sample) -> float:
+        weights, biases = self.product()
+        residuals = expit(sample.points @ weights.T + biases) - np.eye(len(biases))[sample.labels]
+        return float(np.vdot(residuals, residuals)) / residuals.size
 
 
 class Trained(NamedTuple):
@@ -60,39 +71,47 @@ class _Memory(NamedTuple):
 
 def train(start: Layers, fitted: Sample, validation: Sample, stopping: EarlyStopping) -> Trained:
     """Returns the weights with the least validation error, or the last if there is no such part."""
-    hidden, (size, features) = len(start.hidden), fitted.points.shape
-    if size * fitted.classes > MAX_RESIDUALS:
+    (size, features), classes = fitted.points.shape, fitted.classes
+    if size * classes > MAX_RESIDUALS:
         raise ValueError(f"this network takes at most {MAX_RESIDUALS} points x classes")
-    shape = Shape(
-        _GENE_BLOCK * (features // _GENE_BLOCK + 1) - 1, fitted.classes - 1, fitted.classes
-    )
-    # Biases stay last, after the padding.
-    in_hidden = np.ix_(range(hidden), [*range(features), -1])
-    in_output = slice(None), [*range(hidden), -1]
+    # Most Fisher starts meet the goal as they are, and this spares them the compiled call.
+    initial = start.mean_squared_error(fitted)
+    if not np.isfinite(initial):
+        raise FloatingPointError("the network's error is not finite")
+    if initial <= stopping.error_goal or not stopping.max_epochs:
+        status = Status.CONVERGED if initial <= stopping.error_goal else Status.STEP_LIMIT
+        return Trained(start, status, initial, np.array([initial]), False, True)
 
-    def views(weights: Floats) -> tuple[Floats, Floats]:
-        first, second = weights[: shape.hidden_weights], weights[shape.hidden_weights :]
-        return first.reshape(shape.hidden, -1), second.reshape(shape.classes, -1)
-
+    shape = Shape(_GENE_BLOCK * (features // _GENE_BLOCK + 1) - 1, classes - 1, classes)
     weights = np.zeros(shape.hidden_weights + shape.output_weights, np.float32)
-    views(weights)[0][in_hidden], views(weights)[1][in_output] = start
-    padded = _padded_size(size)
+    for padded, layer in zip(_views(shape, weights), start, strict=True):
+        rows, columns = layer[:, :-1].shape
+        padded[:rows, :columns], padded[:rows, -1] = layer[:, :-1], layer[:, -1]
+    room = _padded_size(size)
     parts = (
-        _pad(fitted, shape, padded),
-        _pad(validation, shape, max(padded // 2, _padded_size(len(validation.labels)))),
+        _pad(fitted, shape, room),
+        _pad(validation, shape, max(room // 2, _padded_size(len(validation.labels)))),
     )
     result = np.asarray(_fit(shape, stopping, weights, *parts), float)
-    first, second = views(result[: len(weights)])
-    facts, history = result[len(weights) :][:5], result[len(weights) + 5 :].reshape(-1, 3)
-    initial, status, epochs, best_epoch = facts[0], Status(int(facts[1])), facts[2], int(facts[3])
-    curve = np.append(initial, history[history[:, 2] > 0, 0]) / (size * fitted.classes)
-    if not np.isfinite(curve).all():
-        raise FloatingPointError("the network's error is not finite")
-    met_goal, stopped_early = bool(facts[4]), bool(epochs - best_epoch >= stopping.patience)
+    weights, facts = result[: len(weights)], result[len(weights) :]
+    status, epochs, best_epoch, met_goal = map(int, facts[:4])
+    history = facts[4:].reshape(-1, 3)
+    curve = np.append(initial, history[history[:, 2] > 0, 0] / (size * classes))
+    stopped_early = epochs - best_epoch >= stopping.patience
     if status != Status.DAMPING_LIMIT:
         status = Status.CONVERGED if met_goal or stopped_early else Status.STEP_LIMIT
-    layers = Layers(first[in_hidden], second[in_output]) if best_epoch else start
-    return Trained(layers, status, curve[best_epoch], curve, stopped_early, best_epoch == 0)
+    unpadded = (
+        np.concatenate([padded[: len(layer), : layer.shape[1] - 1], padded[: len(layer), -1:]], 1)
+        for padded, layer in zip(_views(shape, weights), start, strict=True)
+    )
+    best = Layers(*unpadded) if best_epoch else start
+    return Trained(best, Status(status), curve[best_epoch], curve, stopped_early, not best_epoch)
+
+
+def _views(shape: Shape, weights: Floats) -> tuple[Floats, Floats]:
+    """The padded layers. Their biases stay last, after the padding."""
+    first, second = weights[: shape.hidden_weights], weights[shape.hidden_weights :]
+    return first.reshape(shape.hidden, -1), second.reshape(shape.classes, -1)
 
 
 def _padded_size(count: int) -> int:
@@ -171,23 +190,13 @@ def _fit(
     """One vector, since each array that comes back costs as much as a small fit's step."""
     goal = settings.error_goal * shape.classes * fitted.inputs[-1].sum()
     stopping = _Stopping(shape, settings, validation, goal)
-    # The damping can rise 19 times more often than it falls, so the epochs run out first.
-    damping = Training(max_steps=2 * settings.max_epochs + 20)
-    initial = evaluate(shape, fitted, weights)[0]
-
-    def learn() -> tuple[_Memory, Array, Array, Array]:
-        linearise = partial(dual_solver, shape, fitted, matmul(fitted.inputs.T, fitted.inputs))
-        state, history = minimise(
-            weights, partial(evaluate, shape, fitted), linearise, stopping, damping
-        )
-        return state.memory, state.status, state.error, history
-
-    def rest() -> tuple[_Memory, Array, Array, Array]:
-        history = jnp.zeros((damping.max_steps, 3), weights.dtype)
-        return stopping.init(weights), jnp.int32(Status.CONVERGED.value), initial, history
-
-    memory, status, error, history = (
-        lax.cond(initial > goal, learn, rest) if settings.max_epochs else rest()
+    # The damping passes its limit before the rejected steps outnumber the epochs by this many.
+    steps = 2 * settings.max_epochs + 30
+    damping = Training(initial_damping=settings.initial_damping, max_steps=steps)
+    linearise = partial(dual_solver, shape, fitted, matmul(fitted.inputs.T, fitted.inputs))
+    state, history = minimise(
+        weights, partial(evaluate, shape, fitted), linearise, stopping, damping
     )
-    facts = initial, status, memory.epochs, memory.best_epoch, error <= goal
+    memory = state.memory
+    facts = state.status, memory.epochs, memory.best_epoch, state.error <= goal
     return jnp.concatenate([memory.best_weights, jnp.array(facts, weights.dtype), history.ravel()])

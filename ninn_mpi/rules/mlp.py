@@ -1,6 +1,5 @@
 """The optimized and the conventional multilayer perceptron of Wang et al. (2006)."""
 
-from collections.abc import Callable
 from typing import Annotated, ClassVar, NamedTuple
 
 import numpy as np
@@ -52,11 +51,8 @@ class OptimizedMLP(Rule, frozen=True, tag="omlp"):
         layers = linear_network.Layers(first, second)
         trained = linear_network.train(layers, start.fitted, start.validation, stopping)
 
-        first, second = trained.layers
-        product = second[:, :-1] @ first
-        scores: Callable[[Floats], Floats] = Linear(
-            start.centre, product[:, :-1] * start.factor, product[:, -1] + second[:, -1]
-        )
+        product, biases = trained.layers.product()
+        scores = Linear(start.centre, product * start.factor, biases)
         return Fit(
             Merged(scores, start.first_parts) if self.pseudo_classes > 1 else scores,
             trained.status if self.is_trained else Status.OK,
@@ -68,7 +64,7 @@ class OptimizedMLP(Rule, frozen=True, tag="omlp"):
         )
 
     def seconds(self, size: int, features: int) -> float:
-        return 1e-3 + self.is_trained * 1e-8 * (size * self.pseudo_classes) ** 3
+        return 5e-4 + self.is_trained * 2e-9 * (size * self.pseudo_classes) ** 3
 
     def objection(self, size: int, features: int) -> str | None:
         return f"it takes at most {_MOST_POINTS} points" if size > _MOST_POINTS else None

@@ -31,8 +31,9 @@ class Training(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class EarlyStopping(Struct, frozen=True, forbid_unknown_fields=True):
-    """When the training of Wang's networks ends. An epoch is an accepted step."""
+    """How the training of Wang's networks starts and ends. An epoch is an accepted step."""
 
+    initial_damping: Annotated[float, Meta(ge=1e-9, le=1e9)] = 10.0
     error_goal: NonNegative = 0.01
     validation_share: Annotated[float, Meta(ge=0, le=0.5)] = 0.2
     patience: Annotated[int, Meta(ge=1, le=1000)] = 5

@@ -35,18 +35,16 @@ class Fold:
         self._inner: list[Fold] | None = None
 
     @cached_property
-    def _selected(self) -> Floats:
-        return self.preparation.selected() if self.preparation else self.table.points
+    def _selected(self) -> tuple[Floats, Floats]:
+        values = self.preparation.selected() if self.preparation else self.table.points
+        return values[self.training], values[self.test]
 
     def split(self, genes: int | None) -> Split:
         """On the best `genes` genes, or on all."""
         if genes is None and self.preparation:
             training, test = map(self.preparation.all_genes, (self.training, self.test))
         else:
-            training, test = (
-                np.ascontiguousarray(self._selected[rows, :genes])
-                for rows in (self.training, self.test)
-            )
+            training, test = (np.array(part[:, :genes], order="C") for part in self._selected)
         labels = self.table.labels
         sample = Sample(training, labels[self.training], self.table.classes)
         return Split(sample, test, labels[self.test])
