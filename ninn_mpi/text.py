@@ -16,6 +16,11 @@ def format_seconds(seconds: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
 
 
+def shown(name: str) -> str:
+    """Control characters from a file must not reach the terminal."""
+    return name if name.isprintable() else repr(name)
+
+
 def bullets(items: Iterable[str]) -> str:
     return "".join(f"\n  - {item}" for item in items)
 

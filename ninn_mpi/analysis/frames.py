@@ -133,14 +133,15 @@ class Results:
             for size, done in enumerate(cube.datasets["done"][:].any(axis=0)):
                 chosen = cube.datasets["gene_ranking"][size, :, :, :count][done]
                 genes, times = np.unique(chosen[chosen >= 0], return_counts=True)
+                ranks = np.bincount(chosen[chosen >= 0], np.nonzero(chosen >= 0)[-1])[genes]
+                order = np.lexsort((ranks, -times))  # equal shares go by mean rank
+                genes, times = genes[order], times[order]
                 frame = {
                     "sample_size": axes["sample_size"][size],
                     "gene": [axes["gene"][gene] for gene in genes],
                     "share": times / max(done.sum() * cube.grid.folds, 1),
                 }
-                frames.append(
-                    pd.DataFrame(frame).sort_values("share", ascending=False, kind="stable")
-                )
+                frames.append(pd.DataFrame(frame))
             return _marked(cube, pd.concat(frames, ignore_index=True))
 
     def _cross_validation(self) -> Cube:

@@ -1,7 +1,12 @@
 """The options that say how to read an expression file."""
 
+from collections.abc import Callable
+
 import click
 
+from ninn_mpi.cli.options import PATH
+
+path = click.argument("path", metavar="DATA", type=PATH)
 labels = click.option(
     "--labels",
     metavar="L",
@@ -15,3 +20,17 @@ samples_in = click.option(
     type=click.Choice(["rows", "columns"], case_sensitive=False),
     help="Where the samples are, if neither the labels nor the format tell.",
 )
+counts = click.option(
+    "--counts/--no-counts",
+    default=None,
+    help="Whether DATA holds RNA-seq counts, to normalise, filter and log (default: recognised).",
+)
+groups = click.option(
+    "--groups", metavar="COLUMN", help="Keep the samples of one patient together in every split."
+)
+
+
+def labelled_data(command: Callable[..., None]) -> Callable[..., None]:
+    for option in groups, counts, samples_in, label_column, labels, path:
+        command = option(command)
+    return command

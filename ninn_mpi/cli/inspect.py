@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from ninn_mpi.cli import data_options, options
-from ninn_mpi.text import aligned, bullets
+from ninn_mpi.text import aligned, bullets, shown
 
 if TYPE_CHECKING:
     from ninn_mpi.data.expression import ExpressionTable
@@ -56,7 +56,7 @@ def describe_table(table: "ExpressionTable") -> str:
     ]
     sections = [aligned(facts, left_columns=2), f"Notes:{bullets(table.notes)}"]
     if offered := [
-        f"{_shown(name)}: {_tally(cells, 6)}"
+        f"{shown(name)}: {_tally(cells, 6)}"
         for name, cells in table.annotations.items()
         if len(set(cells) - {""}) > 1
     ]:
@@ -65,7 +65,7 @@ def describe_table(table: "ExpressionTable") -> str:
 
 
 def _value_at(table: "ExpressionTable", index: int) -> str:
-    label = "" if table.labels is None else f" ({_shown(str(table.labels[index]))})"
+    label = "" if table.labels is None else f" ({shown(str(table.labels[index]))})"
     place = f"{table.samples[index]!r}{label}, {table.genes[index]!r}"
     return f"{place}: {table.values[index, index]:.10g}"
 
@@ -73,11 +73,6 @@ def _value_at(table: "ExpressionTable", index: int) -> str:
 def _tally(cells: Iterable[str], most: int) -> str:
     counts = Counter(map(str, cells))
     missing = counts.pop("", 0)
-    sizes = [f"{_shown(name)} ({count})" for name, count in counts.most_common(most)]
+    sizes = [f"{shown(name)} ({count})" for name, count in counts.most_common(most)]
     text = ", ".join(sizes) if len(counts) <= most else f"{len(counts)} different values"
     return f"{text}; missing for {missing}" if missing else text
-
-
-def _shown(name: str) -> str:
-    """Control characters from a file must not reach the terminal."""
-    return name if name.isprintable() else repr(name)

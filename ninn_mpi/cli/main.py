@@ -5,7 +5,7 @@ import traceback
 
 import click
 
-from ninn_mpi.cli import cubes, inspect, jobs, run
+from ninn_mpi.cli import cubes, inspect, jobs, own_data, run
 from ninn_mpi.cluster.launcher import is_launched, launched_rank
 from ninn_mpi.errors import UserError
 
@@ -14,7 +14,7 @@ from ninn_mpi.errors import UserError
     commands=[
         *(run.run, jobs.plan, jobs.init, jobs.doctor),
         *(cubes.status, cubes.summary, cubes.export, cubes.merge, cubes.replay),
-        inspect.inspect,
+        *(inspect.inspect, own_data.compare, own_data.fit, own_data.predict),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
@@ -27,7 +27,7 @@ def main() -> None:
     try:
         sys.exit(ninn(prog_name="ninn", standalone_mode=False))
     except (UserError, click.ClickException) as error:
-        if launched_rank() > 0 and sys.argv[1:2] == ["run"]:
+        if launched_rank() > 0 and sys.argv[1:2] in (["run"], ["compare"]):
             # Rank 0 has the same error. Failing first could get it killed before it has spoken.
             sys.exit(0)
         (

@@ -2,13 +2,29 @@
 
 import os
 import sys
-from typing import Any, NoReturn
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
 from ninn_mpi.cli import options
 from ninn_mpi.cluster.launcher import find_mpiexec, is_launched
 from ninn_mpi.errors import UserError
+
+if TYPE_CHECKING:
+    from ninn_mpi.cluster.stop import StopRequest
+    from ninn_mpi.cluster.world import World
+
+workers_option = click.option(
+    "--workers", type=click.IntRange(1, 1024), metavar="N", help="Start N workers on this machine."
+)
+time_limit_option = click.option(
+    "--time-limit",
+    type=options.parse_duration,
+    metavar="TIME",
+    help="Stop cleanly after 90s, 30m, 12h or 1:30:00.",
+)
 
 
 @click.command()
@@ -18,15 +34,8 @@ from ninn_mpi.errors import UserError
 )
 @options.data
 @options.repetitions
-@click.option(
-    "--workers", type=click.IntRange(1, 1024), metavar="N", help="Start N workers on this machine."
-)
-@click.option(
-    "--time-limit",
-    type=options.parse_duration,
-    metavar="TIME",
-    help="Stop cleanly after 90s, 30m, 12h or 1:30:00.",
-)
+@workers_option
+@time_limit_option
 @click.option(
     "--shard",
     type=options.parse_shard,
@@ -54,6 +63,18 @@ def run(
     JOB is a job file, or the name of a shipped job such as smoke or full_study. Under mpirun or
     srun, rank 0 hands out the work and the other ranks do it.
     """
+    with ranks(workers, time_limit, given["device"]) as (world, stop):
+        from ninn_mpi.study.grid import Shard
+        from ninn_mpi.workflows.run import RunOptions, run_job
+
+        run_job(RunOptions(shard=Shard(*shard), **given), world, stop)
+
+
+@contextmanager
+def ranks(
+    workers: int | None, time_limit: float | None, device: str = "cpu"
+) -> Iterator[tuple["World", "StopRequest"]]:
+    """Starts or joins the processes of a run. Import NumPy only inside it."""
     from ninn_mpi.cluster.stop import StopRequest, ignore_stop_signals
 
     stop = StopRequest(time_limit)
@@ -66,15 +87,12 @@ def run(
     from ninn_mpi.cluster.environment import configure_process
     from ninn_mpi.cluster.world import join_world
 
-    configure_process(given["device"])
+    configure_process(device)
     try:
         world = join_world()
         stop.listen()  # some MPI libraries take SIGUSR1 as they start
         with world.abort_on_error():
-            from ninn_mpi.study.grid import Shard
-            from ninn_mpi.workflows.run import RunOptions, run_job
-
-            run_job(RunOptions(shard=Shard(*shard), **given), world, stop)
+            yield world, stop
     finally:
         ignore_stop_signals()
 

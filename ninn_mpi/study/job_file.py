@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from ninn_mpi.data.models import Model
 from ninn_mpi.errors import UserError
-from ninn_mpi.rules.base import AUTO
+from ninn_mpi.rules.base import AUTO, Rule
 from ninn_mpi.rules.catalog import METHODS
 from ninn_mpi.rules.selection import Method
 from ninn_mpi.rules.svm import Kernel
@@ -98,10 +98,7 @@ def parse_job(table: Mapping[str, Any], folder: Path = Path()) -> Job:
         table["rules"] = [_rule_table(entry) for entry in table["rules"]]
     if isinstance(table.get("expression"), dict):
         table["expression"].setdefault("counts", "auto")
-    try:
-        job = msgspec.convert(table, Job)
-    except msgspec.ValidationError as error:
-        raise UserError(_explain(str(error), table)) from error
+    job = _convert(table)
     if job.expression and not job.expression.name:
         name = data_name(folder / job.expression.path)
         job = replace(job, expression=replace(job.expression, name=name))
@@ -114,6 +111,19 @@ def parse_job(table: Mapping[str, Any], folder: Path = Path()) -> Job:
             raise UserError("by_batch makes each batch a fold. Leave folds out.")
     check_job(job)
     return job
+
+
+def parse_rule(entry: Any) -> Rule:
+    """One entry of a job's `rules`."""
+    table = {"repetitions": 1, "rules": [_rule_table(respell(entry, "rules"))]}
+    return _convert(table).rules[0]
+
+
+def _convert(table: Mapping[str, Any]) -> Job:
+    try:
+        return msgspec.convert(table, Job)
+    except msgspec.ValidationError as error:
+        raise UserError(_explain(str(error), table)) from error
 
 
 def _spell_out_choices(job: Job) -> Job:

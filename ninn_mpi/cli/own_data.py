@@ -1,0 +1,100 @@
+"""`ninn compare`, `fit` and `predict`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ninn_mpi.cli import data_options, options
+from ninn_mpi.cli.run import ranks, time_limit_option, workers_option
+from ninn_mpi.errors import UserError
+
+_seed = click.option("--seed", type=int, default=0, metavar="S", help="Of all random draws.")
+
+
+def parse_counts(text: str) -> tuple[int, ...]:
+    return tuple(int(word) for word in text.split(","))
+
+
+def parse_count(text: str) -> int:
+    return 0 if text.lower() == "auto" else int(text)
+
+
+@click.command()
+@data_options.labelled_data
+@click.option(
+    "--batch", metavar="COLUMN", help="Report confounding, and the error on an unseen batch."
+)
+@click.option(
+    "--out", type=options.PATH, metavar="DIR", help="A new folder (default: DATA's name-compare)."
+)
+@click.option("--rules", metavar="R,R", help="In place of the default rules.")
+@click.option(
+    "--features", type=parse_counts, metavar="N,N", help="Gene counts (default: 5,10,50,200)."
+)
+@click.option(
+    "--folds", type=click.IntRange(2, 100), metavar="K", help="Default: 5, if the classes allow."
+)
+@click.option("--repetitions", type=int, default=5, metavar="R", help="Of the cross-validation.")
+@click.option("--curves/--no-curves", default=True, help="Learning curves take most of the time.")
+@_seed
+@workers_option
+@time_limit_option
+def compare(out: Path | None, workers: int | None, time_limit: float | None, **given: Any) -> None:
+    """Which rule is best on your data, how good it is, and whether more samples would help.
+
+    Run it again to resume. Under mpirun or srun it uses all ranks.
+    """
+    with ranks(workers, time_limit) as (world, stop):
+        from ninn_mpi.workflows.compare import compare
+        from ninn_mpi.workflows.comparison_jobs import Design
+        from ninn_mpi.workflows.own_data import Data
+
+        design = Design(**{key: given.pop(key) for key in Design._fields})
+        if result := compare(Data(**given), design, out, world, stop):
+            click.echo(result.text)
+
+
+@click.command()
+@data_options.labelled_data
+@click.option("--rule", required=True, metavar="R", help="Such as ninn, slda or logistic.C0.1.")
+@click.option(
+    "--features", type=parse_count, default="auto", metavar="N", help="A gene count, or auto."
+)
+@click.option("--out", required=True, type=options.PATH, metavar="MODEL", help="A new file.")
+@_seed
+def fit(rule: str, features: int, out: Path, seed: int, **given: Any) -> None:
+    """Train one rule on all samples, and save it with its preparation."""
+    from ninn_mpi.cluster.environment import configure_process
+
+    configure_process()
+    from ninn_mpi.workflows.fitting import fit_model
+    from ninn_mpi.workflows.model_file import save_model
+    from ninn_mpi.workflows.own_data import Data
+
+    if out.exists():
+        raise UserError(f"{out} exists, and is left as it is. Remove it, or give another --out.")
+    model, notes = fit_model(Data(**given), rule, features, seed)
+    save_model(model, out)
+    click.echo("\n".join(notes), err=True)
+    inputs, more = len(model.transform.genes), len(model.genes) - len(model.transform.genes)
+    depth = f", and {more} more to measure depth" if more else ""
+    click.echo(f"Saved {model.rule['name']} on {inputs} genes{depth} in {out}.")
+
+
+@click.command()
+@click.argument("model", type=options.PATH)
+@data_options.path
+@data_options.samples_in
+def predict(model: Path, path: Path, samples_in: str | None) -> None:
+    """Classify the samples of DATA with a saved model, as CSV. Genes are matched by name."""
+    from ninn_mpi.cluster.environment import configure_process
+
+    configure_process()
+    from ninn_mpi.analysis.spreadsheet import to_csv
+    from ninn_mpi.workflows import fitting
+    from ninn_mpi.workflows.model_file import load_model
+
+    predictions, notes = fitting.predict(load_model(model), path, samples_in)
+    click.echo("\n".join(notes), err=True)
+    click.echo(to_csv(predictions).encode(), nl=False)
