@@ -31,13 +31,16 @@ class Measure(NamedTuple):
 
     def of_choices(self, chosen: Integers) -> "Estimate":
         shifts = self.shifts[np.arange(DRAWS), chosen]
-        value = np.clip(self.observed[chosen].mean() - WIDENING * shifts.mean(), 0, 1)
-        return Estimate(float(value), np.sqrt(WIDENING) * (shifts - shifts.mean()))
+        values = self.observed[chosen].mean() - np.array([WIDENING, 1]) * shifts.mean()
+        value, half_corrected = values.clip(0, 1).tolist()
+        # Doubling the variance is too little in simulation: the correction is noisy as well.
+        return Estimate(value, WIDENING * (shifts - shifts.mean()), half_corrected)
 
 
 class Estimate(NamedTuple):
     value: float
     noise: Floats  # [draws]: how far off it could be. Draws are paired between estimates
+    half_corrected: float  # right where the signal is so strong that the fits hardly vary
 
 
 class Interval(NamedTuple):
@@ -51,9 +54,9 @@ class Bootstrap:
         self.classes = [labels == label for label in range(labels.max() + 1)]
         self._patients = patients
         self._weights = np.random.default_rng(seed).exponential(size=(DRAWS, patients.max() + 1))
-        # The independent tests that would be as precise as the balanced error's, at the worst.
+        # How many independent tests the balanced error is worth, at the most.
         shares = sum(members / members.sum() for members in self.classes) / len(self.classes)
-        self._tests = 1 / (np.bincount(patients, shares) ** 2).sum()
+        self._tests = 1 / (WIDENING * (np.bincount(patients, shares) ** 2).sum())
 
     def mean(self, values: Floats, members: Mask) -> Measure:
         """Of [configurations, samples] over some samples."""
@@ -68,14 +71,17 @@ class Bootstrap:
         return Measure(*(np.mean(field, axis=0) for field in zip(*parts, strict=True)))
 
     def interval(self, estimate: Estimate) -> Interval:
-        """Wilson's, never narrower than for one right-or-wrong outcome a patient."""
+        """Wilson's, as for so many right-or-wrong tests."""
         error, variance = estimate.value, estimate.noise.var()
         tests = self._tests
-        if error * (1 - error) < tests * variance and 0 < error < 1:
+        if 0 < error * (1 - error) < tests * variance:
             tests = error * (1 - error) / variance
-        centre = (tests * error + _Z**2 / 2) / (tests + _Z**2)
-        half = _Z * np.sqrt(tests * error * (1 - error) + _Z**2 / 4) / (tests + _Z**2)
-        return Interval(error, max(float(centre - half), 0), min(float(centre + half), 1))
+
+        def end(share: float, sign: int) -> float:
+            half = _Z * np.sqrt(tests * share * (1 - share) + _Z**2 / 4)
+            return float(np.clip((tests * share + _Z**2 / 2 + sign * half) / (tests + _Z**2), 0, 1))
+
+        return Interval(error, end(min(error, estimate.half_corrected), -1), end(error, +1))
 
     def differences(self, estimates: Sequence[Estimate]) -> dict[tuple[int, int], Interval]:
         """The later less the earlier of each pair, in intervals that hold for all pairs at once."""
