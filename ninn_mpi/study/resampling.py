@@ -67,7 +67,7 @@ class Resampling:
     def _check_folds(self, folds: int) -> list[int]:
         least = max(folds, FEWEST_IN_CLASS * 2 if folds == 2 else 0)
         unit = "sample" if self._table.groups is None else "group"
-        for name, count in zip(self.names.classes, class_sizes(self._data), strict=True):
+        for name, count in zip(self.names.classes, class_sizes(self._data).tolist(), strict=True):
             if count < least:
                 raise UserError(
                     f"The class {name!r} has {count} {unit}{'s' * (count != 1)}, and {folds} folds "
