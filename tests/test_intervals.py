@@ -25,7 +25,8 @@ def with_signal(tmp_path_factory):
 @pytest.fixture(scope="module")
 def without_signal(tmp_path_factory):
     folder = tmp_path_factory.mktemp("null")
-    return {name: [simulate(name, i, folder, **QUICK) for i in range(20)] for name in NULLS}
+    design = QUICK | {"features": (5, 50), "repetitions": 5}
+    return {name: [simulate(name, i, folder, **design) for i in range(20)] for name in NULLS}
 
 
 def test_the_interval_covers_the_saved_winner_s_error_on_new_patients(with_signal):
@@ -56,8 +57,9 @@ def test_a_good_rule_is_told_from_a_useless_one(with_signal, without_signal):
 @pytest.mark.parametrize("name", NULLS)
 def test_without_signal_the_corrected_error_is_at_chance(without_signal, name):
     winners = [winner_of(tables) for _, tables in without_signal[name]]
-    assert np.mean([w.balanced_error for w in winners]) == pytest.approx(0.5, abs=0.06)
-    assert np.mean([w.uncorrected for w in winners]) < 0.45
+    # The mean's standard error is 0.02 to 0.03, and too low is the worse fault.
+    assert 0.46 < np.mean([w.balanced_error for w in winners]) < 0.6
+    assert np.mean([w.balanced_error - w.uncorrected for w in winners]) > 0.05
     assert np.mean([w.low <= 0.5 <= w.high for w in winners]) >= 0.9
 
 

@@ -41,7 +41,8 @@ class Depth:
 
 
 def logged(counts: Floats, factors: Floats) -> Floats:
-    return np.log2(counts / factors + 1)
+    # With the half added before dividing, a Poisson count's mean logarithm hardly depends on depth.
+    return np.log2((counts + 0.5) / factors)
 
 
 def expressed_genes(table: Floats, rows: Integers, factors: Floats, samples: int) -> Integers:

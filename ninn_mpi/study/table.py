@@ -116,7 +116,7 @@ def _describe_counts(sample: Sample) -> list[str]:
         "The values are taken as RNA-seq counts (counts = false or --no-counts turns this off). "
         "Within each training set: depth is normalised by the median of ratios, genes are kept "
         f"if they reach {counts.LEAST_COUNT} counts in as many samples as the smallest class has, "
-        "and values become log2(count + 1)."
+        "and values become log2((count + 0.5) / depth)."
     ]
     totals = np.array([np.nansum(row) for row in sample.points])
     by_class = [totals[sample.labels == label] for label in range(sample.classes)]
