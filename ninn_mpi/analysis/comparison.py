@@ -52,7 +52,8 @@ def comparison_tables(cube: Cube, table: Table, by_batch: Cube | None = None) ->
     if held_out and held_out.ranked:
         tables["new_batch"] = _rules(held_out, bootstrap)
     frames = {name: pd.DataFrame(list(rows)) for name, rows in tables.items()}
-    genes = Results(cube.path).genes(whole.ranked[whole.winner.best].genes)
+    count = min(whole.ranked[whole.winner.best].genes, len(cube.grid.axes["rank"]))
+    genes = Results(cube.path).genes(count).assign(among_best=count)
     frames["genes"] = genes[genes.pop("sample_size") == WHOLE_FOLD]
     return {name: frame for name, frame in frames.items() if len(frame)}
 

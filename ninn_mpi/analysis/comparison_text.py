@@ -64,6 +64,9 @@ def _caveats(tables: Tables, cube: Cube, table: Table) -> Iterator[str]:
             f"The classes differ in size. These rules follow the training shares, and so favour "
             f"{table.names.classes[sizes.argmax()]!r} at a cost in balanced error: {leaning}."
         )
+    ranked = (cube.datasets["gene_ranking"][-1] >= 0).sum(axis=-1).min()
+    if ranked < len(cube.grid.axes["rank"]):
+        yield f"As few as {ranked} genes pass the filter, so a larger gene count means all of them."
     left_out = tables["configurations"].query("not_ranked != ''")
     for problem, own in left_out.groupby("not_ranked", sort=False):
         which = "; ".join(
@@ -137,8 +140,8 @@ def _details(tables: Tables) -> Iterator[str]:
             wrong[["sample", "class", "predicted", "share_wrong"]][:_LISTED].itertuples(False),
         )
     yield _section(
-        f"The genes most often among the best {winner.genes}. Noise repeats here too, since the "
-        "training folds overlap.",
+        f"The genes most often among the best {tables['genes'].among_best.max()}. Noise repeats "
+        "here too, since the training folds overlap.",
         ["gene", "share of folds"],
         tables["genes"][["gene", "share"]][:_LISTED].itertuples(index=False),
     )
@@ -151,7 +154,8 @@ def _curves(tables: Tables) -> Iterator[str]:
         index="rule", columns="training_samples", values="balanced_error"
     )
     yield _section(
-        "Learning curves: the corrected error by the number of training samples.",
+        "Learning curves: the corrected error by the number of training samples. The winner and "
+        "the settings are picked afresh at each size.",
         ["rule", *curves.columns],
         curves.loc[[WINNER, *tables["rules"].rule]].itertuples(),
     )

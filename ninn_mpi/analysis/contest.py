@@ -61,6 +61,8 @@ class Contest:
         if (status == Status.FAILED).any():
             problem = f"failed in {cube.datasets['failure_message'][where].decode(errors='ignore')}"
         genes = cube.grid.situations[situation].features
+        if cube.grid.job.rules[row].uses_all_genes:
+            genes = len(cube.grid.axes["gene"])
         return Configuration(name.partition(".")[0], name, genes, situation, row, problem)
 
     def _read(self, name: str) -> Array:

@@ -13,11 +13,15 @@ _seed = click.option("--seed", type=int, default=0, metavar="S", help="Of all ra
 
 
 def parse_counts(text: str) -> tuple[int, ...]:
-    return tuple(int(word) for word in text.split(","))
+    if not all(word.strip().isdecimal() for word in text.split(",")):
+        raise ValueError(f"{text!r} is not a list of gene counts such as 5,10,50.")
+    return tuple(map(int, text.split(",")))
 
 
 def parse_count(text: str) -> int:
-    return 0 if text.lower() == "auto" else int(text)
+    if not (text.isdecimal() or text.lower() == "auto"):
+        raise ValueError(f"{text!r} is neither a gene count nor auto.")
+    return int(text) if text.isdecimal() else 0
 
 
 @click.command()
@@ -79,7 +83,7 @@ def fit(rule: str, features: int, out: Path, seed: int, **given: Any) -> None:
     click.echo("\n".join(notes), err=True)
     inputs, more = len(model.transform.genes), len(model.genes) - len(model.transform.genes)
     depth = f", and {more} more to measure depth" if more else ""
-    click.echo(f"Saved {model.rule['name']} on {inputs} genes{depth} in {out}.")
+    click.echo(f"Saved {model.rule['name']} on {inputs} gene{'s' * (inputs > 1)}{depth} in {out}.")
 
 
 @click.command()

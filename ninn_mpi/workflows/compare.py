@@ -107,9 +107,10 @@ class _Folder:
         if ":" in entry.get("rule", entry.get("name")):
             return ""
         rule = rule_argument({key: value for key, value in entry.items() if key != "features"})
+        features = "" if parse_rule(entry).uses_all_genes else f" --features {winner.genes}"
         return (
-            f" To save the winner, trained on all samples:\n  ninn fit {self._data.arguments()} "
-            f"--rule {rule} --features {winner.genes} --out model.ninn"
+            f"\nTo save the winner, trained on all samples:\n  ninn fit {self._data.arguments()} "
+            f"--rule {rule}{features} --out model.ninn"
         )
 
     def _cannot_write(self, error: OSError) -> UserError:

@@ -41,10 +41,10 @@ def comparison_jobs(
     folds = design.folds or int(np.clip(class_sizes(table).min(), 3, FOLDS))
     genes = len(table.names.genes)
     counts = sorted(set(design.features or ()) or {min(count, genes) for count in GENE_COUNTS})
-    if AUTO in counts:
-        raise UserError("--features takes gene counts, of which compare picks the best itself.")
     rules, notes = _rules(design.rules, counts, table)
     used = sorted({count for rule in rules for count in rule["features"]})
+    if min(counts + used) <= AUTO:
+        raise UserError("Give gene counts from 1 as features: compare picks the best itself.")
     job = {
         "seed": design.seed,
         "repetitions": design.repetitions,

@@ -29,6 +29,7 @@ from ninn_mpi.workflows.own_data import Data, parse_rules, rule_table
 
 _MOST_NAMED = 50
 _FAR = 4  # training deviations, for a sample's median gene
+_SHALLOW = 0.05  # of the training depth, as logged values or TPM would be
 
 
 def fit_model(
@@ -104,9 +105,9 @@ def predict(
     repeats = sorted(_renamed(table.genes).intersection(model.genes))
     if (model.order_checksum or repeats) and model.order_checksum != _checksum(table.genes):
         raise UserError(
-            f"Genes of the model share their names with others ({some(repeats)}), so only their "
-            "order tells them apart. Give the training file's genes in its order, or give every "
-            "gene a name of its own and fit again."
+            "Some of the model's genes share their names with others "
+            f"({some(repeats) or 'in the training file'}), so only their order tells them apart. "
+            "Give the training file's genes in its order, or give every gene a name of its own."
         )
     values = table.values[:, [columns[gene] for gene in model.genes]]
     notes = table.notes + _check_values(model, values, np.array(table.samples, object))
@@ -148,7 +149,10 @@ def _check_values(model: Model, values: Floats, samples: np.ndarray) -> list[str
             raise UserError("The model was trained on counts, and these values are negative.")
         if (empty := (values[:, transform.depth.genes] > 0).mean(axis=1) <= 0.5).any():
             raise UserError(f"Too few genes have counts to measure depth: {some(samples[empty])}.")
-    if (far := np.median(np.abs(transform(values)), axis=1) > _FAR).any():
+    far = np.median(np.abs(transform(values)), axis=1) > _FAR
+    if transform.depth:
+        far |= transform.depth.factors(values)[:, 0] < _SHALLOW
+    if far.any():
         notes.append(
             f"Far from every training sample, so perhaps on another scale: {some(samples[far])}. "
             "Do not trust these predictions."
