@@ -160,6 +160,19 @@ def test_the_frames_give_what_the_paper_s_figures_need(ninn):
     assert set(genes.gene[:3]) <= {f"g{number}" for number in range(6)}
 
 
+def test_gene_shares_do_not_depend_on_how_a_cube_grew(ninn):
+    first = table_job(*signal(), [3], rules=["lda"], repetitions=30, target_se=1e-6)
+    first |= {"min_repetitions": 10, "block_repetitions": 10, "target_rules": ["lda"]}
+    ninn(f"run {write_job(base=first)} --out c.h5")
+    rules = [{"rule": "lda", "features": [3]}, {"rule": "knn_tuned", "features": [9]}]
+    ninn(f"run {write_job(base=first, rules=rules, expression={'features': [3, 9]})} --out c.h5")
+    assert read("c.h5")["repetitions_used"].ravel().tolist() == [30, 10]
+    assert open_cube("c.h5").genes(9).share.sum() == pytest.approx(9)
+    choices = open_cube("c.h5").choices().query("rule == 'knn_tuned'")
+    assert choices.share.sum() == pytest.approx(1)
+    assert choices.candidate.str.fullmatch(r"knn_tuned\.k\d+").all()
+
+
 def test_ranks_kills_growth_and_shards_give_the_same_cube(either_writer):
     ninn = either_writer
     rules = ["lda", {"rule": "knn_tuned", "features": [3, "auto"]}, "omlp"]

@@ -8,12 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import optimize, stats
+from sklearn.naive_bayes import GaussianNB
 
 import ninn_mpi
+from ninn_mpi.rules.base import Sample
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.job_file import load_job, parse_job, shipped_folder
 from ninn_mpi.study.trial import open_study
 from tests.studies import CLASSICAL, assert_same_bits, read, write_job
+from tests.test_rules import fit
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 FAULTY = """
@@ -143,6 +146,31 @@ def test_changed_source_adds_no_trials_and_reading_never_imports_it(ninn):
     ninn("run job.toml --out c.h5 --repetitions 20 --redo Guess")
     assert (read("c.h5")["error"][:, :, 1] == 0.5).all()
     ninn.refuses("merge c.h5 merged.h5 --out mixed.h5", "source of Guess has changed")
+
+
+def test_a_parameter_s_type_and_a_package_s_own_file_count_as_changes(ninn):
+    Path("mine").mkdir()
+    Path("mine/__init__.py").touch()
+    Path("mine/rules.py").write_text(FAULTY)
+    rule = {"rule": "mine.rules:Guess", "parameters": {"fault": 1}}
+    ninn(f"run {write_job(rules=[rule])} --out c.h5")
+    write_job("float.toml", rules=[rule | {"parameters": {"fault": 1.0}}])
+    ninn.refuses("run float.toml --out c.h5", "{'fault': 1}, not {'fault': 1.0}")
+    Path("mine/__init__.py").write_text("SETTING = 2")
+    ninn.refuses("run job.toml --out c.h5", "source of Guess has changed")
+
+
+def test_a_plug_in_s_scores_keep_their_order_in_float32_and_are_never_those_of_pairs():
+    rng, labels = np.random.default_rng(0), np.arange(30) % 3
+    sample, test = Sample(rng.normal(size=(30, 9)), labels, 3), rng.normal(0, 3, (200, 9))
+    ours = fit("plugin", sample, classifier="sklearn.naive_bayes:GaussianNB").scores(test)
+    theirs = GaussianNB().fit(sample.points, labels).predict_proba(test)
+    np.testing.assert_array_equal(
+        stats.rankdata(ours[0].astype("f4")), stats.rankdata(theirs[:, 0])
+    )
+    by_pairs = {"decision_function_shape": "ovo"}
+    machine = fit("plugin", sample, classifier="sklearn.svm:SVC", parameters=by_pairs)
+    np.testing.assert_array_equal(machine.scores(test).argmax(axis=0), machine.predict(test))
 
 
 GENERATOR = {"models": [], "generator": "mine:draw", "features": [3]}

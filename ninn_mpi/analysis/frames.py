@@ -89,6 +89,18 @@ class Results:
                 rows.append(row)
             return _marked(cube, pd.DataFrame(rows))
 
+    def choices(self) -> pd.DataFrame:
+        """The share of training sets in which each candidate and gene count was chosen."""
+        with self._cross_validation() as cube:
+            rules, rows = {rule.name: rule.candidates() for rule in cube.grid.job.rules}, []
+            columns = [FIT_FACTS.index("candidate"), FIT_FACTS.index("genes")]
+            for key, (fits,) in _stored(cube, "fits"):
+                chosen = fits[..., columns].reshape(-1, 2).astype(int)
+                for pair, times in zip(*np.unique(chosen, axis=0, return_counts=True), strict=True):
+                    rows.append((*key, rules[key[2]][pair[0]].name, pair[1], times / len(chosen)))
+            names = [*_KEYS, "candidate", "genes", "share"]
+            return _marked(cube, pd.DataFrame(rows, columns=names))
+
     def training_curves(self) -> pd.DataFrame:
         """The mean training MSE of Wang's networks. A fit that has ended keeps its last value."""
         with self._cross_validation() as cube:
@@ -127,13 +139,18 @@ class Results:
             axes, frames = cube.grid.axes, []
             if count not in axes["rank"]:
                 raise UserError(f"{self.path} holds gene counts from 1 to {axes['rank'][-1]}.")
-            for size, done in enumerate(cube.datasets["done"][:].any(axis=0)):
-                chosen = cube.datasets["gene_ranking"][size, :, :, :count][done]
-                genes, times = np.unique(chosen[chosen >= 0], return_counts=True)
+            used = cube.datasets["repetitions_used"][:]
+            for size in range(used.shape[1]):
+                counted = np.arange(len(axes["repetition"])) < used[:, size, None]
+                done = ((cube.datasets["done"][:, size] == 1) & counted).any(axis=0)
+                # Only trials of a gene count this large are sure to have ranked so many.
+                ranked = cube.datasets["gene_ranking"][size, :, :, : min(count, len(axes["gene"]))]
+                chosen = ranked[done & (ranked >= 0).all(axis=(1, 2))]
+                genes, times = np.unique(chosen, return_counts=True)
                 frame = {
                     "sample_size": axes["sample_size"][size],
                     "gene": [axes["gene"][gene] for gene in genes],
-                    "share": times / max(done.sum() * cube.grid.folds, 1),
+                    "share": times / max(len(chosen) * cube.grid.folds, 1),
                 }
                 frames.append(
                     pd.DataFrame(frame).sort_values("share", ascending=False, kind="stable")

@@ -8,7 +8,7 @@ from ninn_mpi.cube.claim import Claim
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.cube.writers import find_addresses
 from ninn_mpi.errors import UserError
-from ninn_mpi.study.compatibility import Recipe, conflicts, left_out
+from ninn_mpi.study.compatibility import Recipe, conflicts, left_out, spelling
 from ninn_mpi.text import bullets
 
 
@@ -35,7 +35,9 @@ def prepare_cube(
             raise UserError(f"{claim.cube} is read-only.")
         if redone:
             reason = f"to recompute {', '.join(redone)}"
-        elif (cube.grid.job, cube.grid.shard) != (recipe.grid.job, recipe.grid.shard):
+        elif spelling((cube.grid.job, cube.grid.shard)) != spelling(
+            (recipe.grid.job, recipe.grid.shard)
+        ):
             reason = "for the changed job"
         elif find_addresses(cube.file, cube.datasets) is None:
             reason = "without chunks or compression, which a run cannot write"

@@ -61,17 +61,29 @@ class _Fitted(NamedTuple):
         return labels.astype(np.intp)
 
     def scores(self, points: Floats) -> Floats:
-        """A model that ranks no points scores 1 for the class that it predicts."""
-        methods = (m for m in ("decision_function", "predict_proba") if hasattr(self.model, m))
-        if not (method := next(methods, None)):
-            return np.eye(self.classes)[:, self.predict(points)]
-        with users_code(self.seed):
-            scores = np.asarray(getattr(self.model, method)(points.copy()), float).T
-        if scores.ndim == 1:
-            scores = np.array([-scores, scores])
-        if scores.shape != (self.classes, len(points)):
-            raise PluginError(f"{method} gave shape {scores.T.shape} for {len(points)} points")
-        return scores
+        """A model that does not score each class gets 1 for the class that it predicts."""
+        for method in "decision_function", "predict_proba":
+            if hasattr(self.model, method) and not self._scores_pairs(method):
+                with users_code(self.seed):
+                    scores = np.asarray(getattr(self.model, method)(points.copy()), float).T
+                scores = np.array([-scores, scores]) if scores.ndim == 1 else scores
+                if scores.shape != (self.classes, len(points)) or np.isnan(scores).any():
+                    raise PluginError(f"{method} gave no number for each point and class")
+                return _logit(scores) if method == "predict_proba" else scores.clip(-1e30, 1e30)
+        return np.eye(self.classes)[:, self.predict(points)]
+
+    def _scores_pairs(self, method: str) -> bool:
+        """scikit-learn's SVC can score pairs of classes, and three classes have three pairs."""
+        settings = self.model.get_params() if hasattr(self.model, "get_params") else {}
+        shapes = (v for key, v in settings.items() if key.endswith("decision_function_shape"))
+        return method == "decision_function" and self.classes > 2 and "ovo" in shapes
+
+
+def _logit(probabilities: Floats) -> Floats:
+    """The same order, in a form that float32 does not round into ties near 0 and 1."""
+    with np.errstate(divide="ignore"):
+        own = probabilities.clip(0, 1)
+        return (np.log(own) - np.log1p(-own)).clip(-1000, 1000)
 
 
 @contextmanager

@@ -34,6 +34,8 @@ class Selection(NamedTuple):
     def check(self, classes: int, count: int) -> None:
         if self.method == "snr" and classes > 2:
             raise UserError(f'selection "snr" is for two classes, not {classes}. Use "wfc".')
+        if self.method == "snr" and self != Selection("snr"):
+            raise UserError('pool and shrinkage are for selection = "wfc", and this job has "snr".')
         if self.method == "wfc" and count > self.pool:
             raise UserError(f"{count} genes cannot come from a pool of {self.pool}. Raise `pool`.")
 

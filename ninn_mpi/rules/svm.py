@@ -1,5 +1,6 @@
 """One-against-rest support vector machines, over the grid of Wang et al. (2006)."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -14,8 +15,8 @@ from ninn_mpi.rules.training_settings import Positive
 
 Kernel = Literal["linear", "quadratic", "cubic", "gaussian"]
 Grid = Annotated[tuple[Positive, ...], Meta(min_length=1, max_length=20)]
-# The solver may never finish on features of a huge scale. This is some seconds of it.
-_MOST_ITERATIONS = 10**7
+# The solver may never finish on features of a huge scale. Standardised ones need far fewer.
+_ITERATIONS_A_POINT = 2000
 
 
 class Machines(Rule, frozen=True, tag="svm_fixed"):
@@ -32,14 +33,20 @@ class Machines(Rule, frozen=True, tag="svm_fixed"):
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
         import sklearn
+        from sklearn.exceptions import ConvergenceWarning
         from sklearn.svm import SVC
 
         kernel = kernel_matrix(self.kernel, self.scale, sample, sample.points, sample.gram)
         if not np.isfinite(kernel).all():
             raise FloatingPointError("the kernel is not finite")
         coefficients, biases = np.zeros((sample.classes, len(kernel))), np.zeros(sample.classes)
-        machine = SVC(C=self.penalty, kernel="precomputed", max_iter=_MOST_ITERATIONS)
-        with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+        machine = SVC(
+            C=self.penalty, kernel="precomputed", max_iter=_ITERATIONS_A_POINT * len(kernel)
+        )
+        with (
+            sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
+            warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
+        ):
             for label in range(sample.classes == 2, sample.classes):
                 if machine.fit(kernel, sample.labels == label).fit_status_:
                     raise ValueError("the SVM did not converge: standardise the features")

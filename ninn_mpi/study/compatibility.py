@@ -63,6 +63,11 @@ def conflicts(stored: Recipe, wanted: Recipe, redone: Collection[str] = ()) -> l
     return found
 
 
+def spelling(value: Any) -> bytes:
+    """Python finds 1, 1.0 and True equal. To a user's code they may be three settings."""
+    return msgspec.json.encode(value, order="deterministic")
+
+
 def _settings(job: Job) -> dict[str, Any]:
     settings: dict[str, Any] = msgspec.to_builtins(job)
     if job.synthetic:  # the values of a generator's parameters are axes
@@ -74,7 +79,7 @@ def _differences(old: dict[str, Any], new: dict[str, Any], prefix: str) -> Itera
     for key in [key for key in old if key in new and key not in _NEUTRAL_KEYS]:
         if isinstance(old[key], dict) and isinstance(new[key], dict) and key != "parameters":
             yield from _differences(old[key], new[key], f"{prefix}{key}.")
-        elif old[key] != new[key]:
+        elif spelling(old[key]) != spelling(new[key]):
             yield f"{prefix}{key} is {old[key]!r}, not {new[key]!r}"
 
 
@@ -165,4 +170,4 @@ def _joined_rules(rules: tuple[AnyRule, ...]) -> Iterator[AnyRule]:
 
 
 def _joined(*axes: tuple[T, ...]) -> tuple[T, ...]:
-    return tuple(dict.fromkeys(value for axis in axes for value in axis))
+    return tuple({spelling(value): value for axis in axes for value in axis}.values())

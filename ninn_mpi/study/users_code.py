@@ -5,6 +5,7 @@ import hashlib
 import importlib.util
 import pkgutil
 import sys
+import sysconfig
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 
@@ -63,11 +64,12 @@ def _checksum(root: str) -> str:
 
     The sources say what that is: what happens to be loaded depends on the job's other rules.
     """
-    digests, seen, waiting = set(), {root}, [root]
+    digests, seen = set(), _with_parents({root})
+    waiting = list(seen)
     while waiting:
         name = waiting.pop()
         package = name.partition(".")[0]
-        if package in sys.stdlib_module_names or package == "ninn_mpi":
+        if package == "ninn_mpi":
             continue
         if _is_installed(package) and package != root.partition(".")[0]:
             continue
@@ -79,7 +81,7 @@ def _checksum(root: str) -> str:
         if _is_installed(package) and (version := getattr(sys.modules[package], "__version__", "")):
             digests.add(str(version))  # which stands for the rest of a released library
         elif spec.origin.endswith(".py"):
-            imported = _imports(source, spec.parent or "") - seen
+            imported = _with_parents(_imports(source, spec.parent or "")) - seen
             seen |= imported
             waiting += imported
     return hashlib.sha256(repr(sorted(digests)).encode()).hexdigest()
@@ -95,7 +97,16 @@ def _find(name: str) -> ModuleSpec | None:
 def _is_installed(package: str) -> bool:
     spec = _find(package)
     places = [spec.origin or "", *(spec.submodule_search_locations or ())] if spec else []
-    return any({"site-packages", "dist-packages"} & set(Path(place).parts) for place in places)
+    return any(
+        place in ("built-in", "frozen")
+        or Path(place).is_relative_to(sysconfig.get_path("stdlib"))
+        or {"site-packages", "dist-packages"} & set(Path(place).parts)
+        for place in places
+    )
+
+
+def _with_parents(names: set[str]) -> set[str]:
+    return {name.rsplit(".", up)[0] for name in names for up in range(name.count(".") + 1)}
 
 
 def _imports(source: bytes, parent: str) -> set[str]:

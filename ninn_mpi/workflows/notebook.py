@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ninn_mpi.analysis.frames import Results
 from ninn_mpi.errors import UserError
@@ -33,9 +34,11 @@ def run_study(
         if isinstance(job, Mapping):
             file = Path(folder, "job.toml")
             try:
-                file.write_bytes(msgspec.toml.encode(job, enc_hook=_plain))
+                file.write_bytes(msgspec.toml.encode(_plain(job)))
             except TypeError as error:
-                raise UserError(f"A job holds only what TOML can: {error}") from error
+                raise UserError(
+                    f'A job holds only what TOML can, and code as "module:Name": {error}'
+                ) from error
             job, data = file, data or Path.cwd()
         options = {"out": out, "data": data, "repetitions": repetitions, "time-limit": time_limit}
         arguments = [f"--{key}={value}" for key, value in options.items() if value is not None]
@@ -45,13 +48,15 @@ def run_study(
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        if odd := [key for key in value if not isinstance(key, str)]:
+            raise TypeError(f"the key {odd[0]!r} is not text. Set it in a function of your module")
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
     if isinstance(value, Path):
         return str(value)
-    if isinstance(value, range):
-        return list(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f'{value!r} must be given as text, such as "module:Name"')
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
 
 
 def _run(arguments: list[str]) -> None:
