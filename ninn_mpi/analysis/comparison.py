@@ -52,7 +52,7 @@ def comparison_tables(cube: Cube, table: Table, by_batch: Cube | None = None) ->
     if held_out and held_out.ranked:
         tables["new_batch"] = _rules(held_out, bootstrap)
     frames = {name: pd.DataFrame(list(rows)) for name, rows in tables.items()}
-    count = min(whole.ranked[whole.winner.best].genes, len(cube.grid.axes["rank"]))
+    count = min(whole.ranked[whole.winner.best].genes, fewest_ranked(cube))
     genes = Results(cube.path).genes(count).assign(among_best=count)
     frames["genes"] = genes[genes.pop("sample_size") == WHOLE_FOLD]
     return {name: frame for name, frame in frames.items() if len(frame)}
@@ -60,6 +60,12 @@ def comparison_tables(cube: Cube, table: Table, by_batch: Cube | None = None) ->
 
 def training_size(cube: Cube) -> int:
     return round(len(cube.grid.axes["sample"]) * (1 - 1 / cube.grid.folds))
+
+
+def fewest_ranked(cube: Cube) -> int:
+    """The filter of counts can leave a training set fewer genes than were asked for."""
+    whole = cube.grid.job.sample_sizes.index(WHOLE_FOLD)
+    return int((cube.datasets["gene_ranking"][whole] >= 0).sum(axis=-1).min())
 
 
 def _figures(interval: Interval, name: str = "balanced_error") -> Row:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ninn_mpi.analysis.comparison import WINNER, Tables, training_size
+from ninn_mpi.analysis.comparison import WINNER, Tables, fewest_ranked, training_size
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.study.table import Table
 from ninn_mpi.text import aligned, shown
@@ -64,8 +64,7 @@ def _caveats(tables: Tables, cube: Cube, table: Table) -> Iterator[str]:
             f"The classes differ in size. These rules follow the training shares, and so favour "
             f"{table.names.classes[sizes.argmax()]!r} at a cost in balanced error: {leaning}."
         )
-    ranked = (cube.datasets["gene_ranking"][-1] >= 0).sum(axis=-1).min()
-    if ranked < len(cube.grid.axes["rank"]):
+    if (ranked := fewest_ranked(cube)) < len(cube.grid.axes["rank"]):
         yield f"As few as {ranked} genes pass the filter, so a larger gene count means all of them."
     left_out = tables["configurations"].query("not_ranked != ''")
     for problem, own in left_out.groupby("not_ranked", sort=False):
