@@ -10,6 +10,7 @@ import msgspec
 from ninn_mpi.cluster.stop import StopRequest
 from ninn_mpi.cluster.world import World
 from ninn_mpi.errors import UserError
+from ninn_mpi.rules.plugin import Plugin
 from ninn_mpi.study.job_file import data_name, parse_rule
 from ninn_mpi.workflows.comparison_jobs import Design, comparison_jobs
 from ninn_mpi.workflows.own_data import Data, rule_argument
@@ -104,7 +105,7 @@ class _Folder:
         (winner,) = tables["winner"].itertuples()
         entries = self._jobs["compare"]["rules"]
         (entry,) = (entry for entry in entries if parse_rule(entry).name == winner.setting)
-        if ":" in entry.get("rule", entry.get("name")):
+        if isinstance(parse_rule(entry), Plugin):
             return ""
         rule = rule_argument({key: value for key, value in entry.items() if key != "features"})
         features = "" if parse_rule(entry).uses_all_genes else f" --features {winner.genes}"

@@ -63,7 +63,7 @@ def fit_model(
     if fit.status == Status.SINGULAR:
         raise UserError(f"{rule.name} is singular on {count} genes. Use fewer, or slda.")
 
-    assert fold.preparation
+    assert fold.preparation and not fit.decide  # a saved model predicts by its scores alone
     inputs = fold.preparation.kept if count is None else fold.preparation.ranking[:count]
     transform, needed = _compact(fold.preparation.transform(inputs))
     names = [genes[index] for index in needed]
