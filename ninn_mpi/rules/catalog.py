@@ -13,6 +13,7 @@ from ninn_mpi.rules.mlp import (
     UntrainedOptimizedMLP,
 )
 from ninn_mpi.rules.ninn import NoiseInjectedNetwork
+from ninn_mpi.rules.ninn_plus import AveragedNetworks
 from ninn_mpi.rules.plugin import Plugin
 from ninn_mpi.rules.sfc import StrongFeature
 from ninn_mpi.rules.snn import StandardNetwork
@@ -20,6 +21,7 @@ from ninn_mpi.rules.svm import Machines, TunedMachines, TunedMachinesOnAllGenes
 
 AnyRule = (
     NoiseInjectedNetwork
+    | AveragedNetworks
     | StandardNetwork
     | GaussianKernel
     | NearestNeighbors

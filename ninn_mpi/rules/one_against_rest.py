@@ -1,0 +1,39 @@
+"""Methods for two classes, applied to more by setting each class against the rest."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ninn_mpi.arrays import Floats, Integers, Streams
+from ninn_mpi.rules.base import Fit, Rule, Sample
+
+
+@dataclass(frozen=True, eq=False)
+class EachClass:
+    against_rest: list[Callable[[Floats], Floats]]
+
+    def __call__(self, points: Floats) -> Floats:
+        return np.array([scores(points)[1] for scores in self.against_rest])
+
+
+def contrasts(sample: Sample) -> list[Sample]:
+    """The sample with each class in turn as class 1, and the rest as class 0."""
+    marks = (sample.labels == label for label in range(sample.classes))
+    return [Sample(sample.points, marked.astype(np.intp), 2) for marked in marks]
+
+
+def fit_any_classes(rule: Rule, sample: Sample, streams: Streams) -> Fit:
+    if sample.classes == 2 or rule.most_classes > 2:
+        return rule.fit(sample, streams)
+    return Fit(EachClass([rule.fit(contrast, streams).scores for contrast in contrasts(sample)]))
+
+
+def take_turns(rankings: list[Integers], count: int) -> Integers:
+    """Every class's best gene, then every class's second, and so on, without repeats.
+
+    One ranking by merit would give all its places to the class that is easiest to tell apart.
+    """
+    in_turn = np.column_stack(rankings).ravel()
+    firsts = np.unique(in_turn, return_index=True)[1]
+    return in_turn[np.sort(firsts)[:count]]
