@@ -5,7 +5,14 @@ from typing import Any
 
 # Imported on first use: the command's help and a cube's reader need neither JAX nor scikit-learn.
 _HOMES = {
+    "GaussianKernelClassifier": "estimators.classifiers",
+    "NINNClassifier": "estimators.classifiers",
+    "OptimizedMLPClassifier": "estimators.classifiers",
+    "SignalToNoiseSelector": "estimators.features",
+    "StrongFeatureClassifier": "estimators.classifiers",
     "UserError": "errors",
+    "WFCSelector": "estimators.features",
+    "WFCTransformer": "estimators.features",
     "open_cube": "analysis.frames",
     "read_expression": "data.expression",
     "run_study": "workflows.notebook",

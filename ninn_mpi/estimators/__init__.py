@@ -1,0 +1,1 @@
+"""scikit-learn faces over `rules`, with no mathematics of their own."""

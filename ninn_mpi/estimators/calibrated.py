@@ -1,0 +1,95 @@
+"""What makes a rule a scikit-learn classifier with calibrated probabilities."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from ninn_mpi.arrays import Array, Floats, Streams
+from ninn_mpi.estimators.inputs import new_points, random_streams, training_sample
+from ninn_mpi.rules.base import MAX_CLASSES, Fit, Rule, Sample
+from ninn_mpi.rules.calibration import HeldOut, cross_validate, fit_sharpness, probabilities
+from ninn_mpi.rules.one_against_rest import fit_any_classes
+from ninn_mpi.rules.training import Scaling
+
+# Bounds the memory of a distance matrix, whatever the number of points to classify.
+_BLOCK = 1024
+
+
+class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    random_state: Any
+
+    _usual_sharpness: ClassVar[float]  # what suits the rule's scores on the synthetic models
+    _fewest_in_class: ClassVar[int] = 1
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Trains on X [samples, features] and labels y, and calibrates on the same samples."""
+        rule = self._rule()
+        sample, classes = training_sample(self, X, y, self._fewest_in_class)
+        self._check_size(rule, sample)
+        self._scaling = Scaling.of(sample.points) if self._standardizes() else None
+        sample = replace(sample, points=self._scaled(sample.points))
+        streams = random_streams(self.random_state)
+        fit = fit_any_classes(rule, sample, streams)
+        held_out = self._held_out(rule, fit, sample, streams)
+        self.sharpness_ = fit_sharpness(held_out, self._usual_sharpness)
+        self._scores: Callable[[Floats], Floats] = fit.scores
+        self.classes_ = classes
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The rule's own scores, [samples, classes]. For two classes, the second less the first."""
+        scores = self._class_scores(X)
+        return scores[1] - scores[0] if len(scores) == 2 else scores.T
+
+    def predict_proba(self, X: Any) -> Floats:
+        """[samples, classes], in the order of `classes_`."""
+        return probabilities(self._class_scores(X), self.sharpness_).T
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each sample."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "classes_")  # a refused fit has already set `n_features_in_`
+
+    def _rule(self) -> Rule:
+        raise NotImplementedError
+
+    def _standardizes(self) -> bool:
+        """Whether the rule needs help with features of different scales."""
+        return False
+
+    def _most_features(self, rule: Rule, sample: Sample) -> int | None:
+        return None
+
+    def _held_out(self, rule: Rule, fit: Fit, sample: Sample, streams: Streams) -> list[HeldOut]:
+        return cross_validate(partial(fit_any_classes, rule, streams=streams), sample, streams)
+
+    def _check_size(self, rule: Rule, sample: Sample) -> None:
+        name, (size, features) = type(self).__name__, sample.points.shape
+        if sample.classes > MAX_CLASSES:
+            raise ValueError(f"{name} takes up to {MAX_CLASSES} classes, not {sample.classes}.")
+        if (most := self._most_features(rule, sample)) is not None and features > most:
+            raise ValueError(
+                f"{name} takes up to {most} features, not {features}. Put SignalToNoiseSelector or "
+                f"WFCSelector in front of it: make_pipeline(WFCSelector(k=10), {name}())."
+            )
+        if objection := rule.objection(size, features):
+            raise ValueError(f"{name} cannot be trained on {size} samples: {objection}.")
+
+    def _scaled(self, points: Floats) -> Floats:
+        return (points - self._scaling.mean) * self._scaling.factor if self._scaling else points
+
+    def _class_scores(self, X: Any) -> Floats:
+        points = new_points(self, X)
+        blocks = (points[start : start + _BLOCK] for start in range(0, len(points), _BLOCK))
+        with np.errstate(over="ignore", invalid="ignore"):
+            scores = np.hstack([self._scores(self._scaled(block)) for block in blocks])
+        if (lost := np.flatnonzero(~np.isfinite(scores).all(axis=0))).size:
+            raise ValueError(f"Row {lost[0]} of X is too far from the training data to be scored.")
+        return scores
