@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from ninn_mpi.arrays import Array, Floats, Streams
 from ninn_mpi.estimators.inputs import new_points, random_streams, training_sample
 from ninn_mpi.rules.base import MAX_CLASSES, Fit, Rule, Sample
-from ninn_mpi.rules.calibration import HeldOut, cross_validate, fit_sharpness, probabilities
+from ninn_mpi.rules.calibration import cross_validate, fit_sharpness, probabilities
 from ninn_mpi.rules.one_against_rest import fit_any_classes
 from ninn_mpi.rules.training import Scaling
 
@@ -34,8 +34,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         sample = replace(sample, points=self._scaled(sample.points))
         streams = random_streams(self.random_state)
         fit = fit_any_classes(rule, sample, streams)
-        held_out = self._held_out(rule, fit, sample, streams)
-        self.sharpness_ = fit_sharpness(held_out, self._usual_sharpness)
+        self.sharpness_ = self._calibrate(rule, fit, sample, streams)
         self._scores: Callable[[Floats], Floats] = fit.scores
         self.classes_ = classes
         return self
@@ -67,8 +66,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _most_features(self, rule: Rule, sample: Sample) -> int | None:
         return None
 
-    def _held_out(self, rule: Rule, fit: Fit, sample: Sample, streams: Streams) -> list[HeldOut]:
-        return cross_validate(partial(fit_any_classes, rule, streams=streams), sample, streams)
+    def _calibrate(self, rule: Rule, fit: Fit, sample: Sample, streams: Streams) -> float:
+        held_out = cross_validate(partial(fit_any_classes, rule, streams=streams), sample, streams)
+        return fit_sharpness(held_out, self._usual_sharpness)
 
     def _check_size(self, rule: Rule, sample: Sample) -> None:
         name, (size, features) = type(self).__name__, sample.points.shape

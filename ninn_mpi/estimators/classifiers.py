@@ -12,7 +12,6 @@ from ninn_mpi.data.folds import FEWEST_IN_CLASS
 from ninn_mpi.estimators.calibrated import RuleClassifier
 from ninn_mpi.estimators.inputs import checked
 from ninn_mpi.rules.base import MAX_GENE_COUNT, Fit, Rule, Sample
-from ninn_mpi.rules.calibration import HeldOut
 from ninn_mpi.rules.gk import GaussianKernel
 from ninn_mpi.rules.mlp import OptimizedMLP
 from ninn_mpi.rules.ninn_plus import Average, AveragedNetworks
@@ -45,8 +44,6 @@ class NINNClassifier(RuleClassifier):
         Seeds the noise, the initial weights and the parts left out.
     """
 
-    _usual_sharpness = 1.25
-
     def __init__(
         self,
         *,
@@ -77,8 +74,8 @@ class NINNClassifier(RuleClassifier):
         counts = range(1, MAX_FEATURES + 1)
         return bisect(counts, False, key=lambda features: bool(rule.objection(1, features)))
 
-    def _held_out(self, rule: Rule, fit: Fit, sample: Sample, streams: Streams) -> list[HeldOut]:
-        return cast(Average, fit.scores).held_out
+    def _calibrate(self, rule: Rule, fit: Fit, sample: Sample, streams: Streams) -> float:
+        return cast(Average, fit.scores).sharpness()
 
 
 class OptimizedMLPClassifier(RuleClassifier):

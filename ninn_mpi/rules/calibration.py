@@ -19,7 +19,6 @@ from ninn_mpi.rules.base import Fit, Sample
 from ninn_mpi.rules.scores import log_sum_exp
 
 FOLDS = 5
-_PRIOR_WIDTH = 0.5  # of the logarithm
 _SEARCHED = (-20, 5)  # about the usual value's logarithm
 
 
@@ -47,8 +46,8 @@ def cross_validate(fit: Callable[[Sample], Fit], sample: Sample, streams: Stream
     return found
 
 
-def fit_sharpness(held_out: Sequence[HeldOut], usual: float) -> float:
-    """The mode of the posterior."""
+def fit_sharpness(held_out: Sequence[HeldOut], usual: float, width: float = 0.5) -> float:
+    """The mode of the posterior. `width` is the prior's deviation, in the logarithm."""
     from scipy.optimize import minimize_scalar
 
     if not held_out:
@@ -60,7 +59,7 @@ def fit_sharpness(held_out: Sequence[HeldOut], usual: float) -> float:
 
     def cost(shift: float) -> float:
         misfit = log_sum_exp(usual * math.exp(shift) * margins).sum()
-        return float(misfit) + (shift / _PRIOR_WIDTH) ** 2 / 2
+        return float(misfit) + (shift / width) ** 2 / 2
 
     return usual * math.exp(minimize_scalar(cost, bounds=_SEARCHED, method="bounded").x)
 

@@ -10,10 +10,15 @@ from msgspec.structs import replace
 
 from ninn_mpi.arrays import Floats, Mask, Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
-from ninn_mpi.rules.calibration import HeldOut, held_out_parts
+from ninn_mpi.rules.calibration import HeldOut, fit_sharpness, held_out_parts
 from ninn_mpi.rules.matched_noise import MatchedNoise
 from ninn_mpi.rules.snn import fit_network, network_objection, network_seconds
 from ninn_mpi.rules.training_settings import MAX_AUTO_FEATURES, MAX_POINTS, Training
+
+# Chosen by the Brier score, on the situations on which the rule's defaults were chosen.
+_USUAL_SHARPNESS = 1.0
+_PRIOR_WIDTH = 0.3
+_GAIN_OF_AVERAGING = 1.15  # held-out scores are single members', and the average errs less
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,10 @@ class Average:
 
     def __call__(self, points: Floats) -> Floats:
         return np.mean([member(points) for member in self.members], axis=0, dtype=float)
+
+    def sharpness(self) -> float:
+        gain = _GAIN_OF_AVERAGING if len(self.members) > 1 else 1
+        return gain * fit_sharpness(self.held_out, _USUAL_SHARPNESS, _PRIOR_WIDTH)
 
 
 class AveragedNetworks(Rule, frozen=True, tag="ninn_plus"):
