@@ -98,7 +98,9 @@ def test_a_constant_feature_and_a_class_of_two_are_harmless(kind):
 @every_classifier
 def test_calibration_beats_the_raw_outputs(kind):
     cells = enumerate(product(MODELS, (20, 40), (0, 0.125, 0.5), range(2)))
-    scores = [brier_scores(kind, model, size, seed, 5, rho) for seed, (model, size, rho, _) in cells]
+    scores = [
+        brier_scores(kind, model, size, seed, 5, rho) for seed, (model, size, rho, _) in cells
+    ]
     raw, calibrated = np.mean(scores, axis=0)
     assert calibrated < raw
 
