@@ -12,6 +12,7 @@ from sklearn.svm import SVC
 from ninn_mpi.data.annotations import point_out_unused
 from ninn_mpi.errors import UserError
 from ninn_mpi.rules.base import Sample
+from ninn_mpi.rules.calibration import held_out_parts
 from ninn_mpi.rules.catalog import METHODS
 from ninn_mpi.rules.counts import looks_like_counts
 from ninn_mpi.rules.mlp import validation_part
@@ -98,9 +99,11 @@ def test_no_split_parts_a_patient(tmp_path, patients, design):
                 assert set(patients[fold.training]).isdisjoint(patients[fold.test])
                 assert np.bincount(LABELS[fold.training], minlength=2).min() >= 2
             whole = patients[folds[0].training]
-            held = validation_part(folds[0].split(5).training, 0.3, np.random.default_rng(0))
-            assert set(whole[held]).isdisjoint(whole[~held])
-            assert size or held.any()
+            sample, streams = folds[0].split(5).training, folds[0].streams
+            parts = [validation_part(sample, 0.3, streams("")), *held_out_parts(sample, 5, streams)]
+            for held in parts:
+                assert set(whole[held]).isdisjoint(whole[~held])
+                assert size or held.any()
 
 
 def test_a_subsample_takes_whole_patients_in_proportion(tmp_path):

@@ -16,7 +16,10 @@ from ninn_mpi.workflows.model_file import load_model, save_model
 from tests.simulated import Population, write_data
 
 STORED = Path(__file__).with_name("stored") / "version-1.ninn"
-SETTINGS = {"ninn": ", max_points = 40"}  # one compiled size, for speed
+SETTINGS = {
+    "ninn": ", max_points = 40",
+    "ninn_plus": ", points = 40",
+}  # one compiled size, for speed
 RULES = [f'{{rule = "{m}"{SETTINGS.get(m, "")}}}' for m in METHODS if m != "plugin"]
 RULES.append('{rule = "omlp", pseudo_classes = 2}')
 GENES = [f"g{i}" for i in range(200)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ninn_mpi.arrays import Integers, Mask
-from ninn_mpi.data.folds import FEWEST_IN_CLASS
+from ninn_mpi.data.folds import FEWEST_IN_CLASS, deal_inner_folds
 
 
 def class_counts(labels: Integers, groups: Integers) -> Integers:
@@ -27,9 +27,11 @@ def deal_groups(
 
 
 def deal_inner_groups(
-    labels: Integers, groups: Integers, folds: int, rng: np.random.Generator
+    labels: Integers, groups: Integers | None, folds: int, rng: np.random.Generator
 ) -> Integers:
     """As `deal_groups`, but -1, never held out, for a group that a class cannot spare."""
+    if groups is None:
+        return deal_inner_folds(labels, folds, rng)
     dealt = deal_groups(labels, groups, folds, rng)
     for part in range(folds):
         short = np.bincount(labels[dealt != part], minlength=labels.max() + 1) < FEWEST_IN_CLASS

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers, Mask, Streams
-from ninn_mpi.data.folds import deal_inner_folds
+from ninn_mpi.data.groups import deal_inner_groups
 from ninn_mpi.rules.base import Fit, Sample
 from ninn_mpi.rules.scores import log_sum_exp
 
@@ -33,7 +33,7 @@ class HeldOut(NamedTuple):
 
 def held_out_parts(sample: Sample, count: int, streams: Streams) -> list[Mask]:
     """`count` stratified folds, of at least `FOLDS`. A class always keeps two points."""
-    dealt = deal_inner_folds(sample.labels, max(count, FOLDS), streams("held out"))
+    dealt = deal_inner_groups(sample.labels, sample.groups, max(count, FOLDS), streams("held out"))
     return [dealt == part for part in range(count)]
 
 

@@ -25,6 +25,8 @@ TYPES = {
     "Votes": "knn:Votes",
     "Merged": "pseudo_classes:Merged",
     "Margins": "svm:Margins",
+    "Average": "ninn_plus:Average",
+    "HeldOut": "calibration:HeldOut",
     "Network": "training:TrainedNetwork",
     "NetworkShape": "network:Shape",
     "Scaling": "training:Scaling",

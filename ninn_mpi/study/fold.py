@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers, Streams
-from ninn_mpi.data.folds import deal_inner_folds
 from ninn_mpi.data.groups import deal_inner_groups
 from ninn_mpi.rules.base import Sample
 from ninn_mpi.rules.preparation import Preparation, Steps
@@ -52,12 +51,9 @@ class Fold:
     def inner(self, folds: int) -> list["Fold"]:
         """A cross-validation of the training set. Each part selects and scales for itself."""
         if self._inner is None:
-            rows, rng = self.training, self.streams("inner folds")
-            labels, groups = self.table.labels[rows], self.table.groups
-            if groups is None:
-                dealt = deal_inner_folds(labels, folds, rng)
-            else:
-                dealt = deal_inner_groups(labels, groups[rows], folds, rng)
+            rows, labels, groups = self.training, self.table.labels, self.table.groups
+            groups = None if groups is None else groups[rows]
+            dealt = deal_inner_groups(labels[rows], groups, folds, self.streams("inner folds"))
             self._inner = [
                 Fold(
                     self.table,

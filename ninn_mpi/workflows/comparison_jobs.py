@@ -17,7 +17,7 @@ from ninn_mpi.study.table import Table
 from ninn_mpi.workflows.own_data import Data, parse_rules, rule_table
 
 DEFAULT_RULES = (
-    *("ninn", "snn", "omlp", "gk", "knn", "lda", "qda", "sfc"),
+    *("ninn", "ninn_plus", "snn", "omlp", "gk", "knn", "lda", "qda", "sfc"),
     *("slda", "logistic", "linear_svm"),
 )
 GENE_COUNTS = (5, 10, 50, 200)

@@ -54,8 +54,12 @@ def main():
     parser.add_argument("--curves", action="store_true", help="check the extrapolation too")
     parser.add_argument("--populations", nargs="+", default=list(simulated.POPULATIONS))
     given = parser.parse_args()
-    design, summary = {"rules": given.rules, "curves": given.curves}, {}
+    summary = {}
     for name in given.populations:
+        rules = given.rules
+        if rules and len(simulated.POPULATIONS[name].sizes) > 2:
+            rules = ",".join(rule for rule in rules.split(",") if rule != "sfc")
+        design = {"rules": rules, "curves": given.curves}
         with (
             tempfile.TemporaryDirectory(dir=given.folder) as folder,
             contextlib.redirect_stderr(io.StringIO()),
