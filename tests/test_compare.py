@@ -127,9 +127,7 @@ def test_the_tutorial_runs_as_printed(tmp_path):
         text=True,
     )
     assert done.returncode == 0, done.stderr
-    (winner,) = pd.read_csv(tmp_path / "result" / "winner.csv").itertuples()
-    assert winner.low <= float(done.stdout.split()[-1]) <= winner.high < 0.3
-    assert {"ninn", "slda", "logistic", "linear_svm"} < set(
-        pd.read_csv(tmp_path / "result" / "rules.csv").rule
-    )
+    rules = pd.read_csv(tmp_path / "result" / "rules.csv", index_col="rule")
+    assert rules.low["slda"] <= float(done.stdout.split()[-1]) <= rules.high["slda"] < 0.3
+    assert {"ninn", "ninn_plus", "logistic", "linear_svm"} < set(rules.index)
     assert "EXTRAPOLATION" in done.stdout

@@ -9,7 +9,10 @@ import numpy as np
 import pytest
 
 from ninn_mpi.errors import UserError
+from ninn_mpi.rules.base import Sample
 from ninn_mpi.rules.catalog import METHODS
+from ninn_mpi.rules.preparation import Steps
+from ninn_mpi.rules.selection import Selection
 from ninn_mpi.study.fold import Fold
 from ninn_mpi.workflows.fitting import fit_model, predict
 from ninn_mpi.workflows.model_file import load_model, save_model
@@ -55,10 +58,6 @@ def test_a_loaded_model_predicts_identically(cohort, tmp_path, rule):
 
 
 def test_a_model_scores_as_the_engine_does_in_a_fold(cohort):
-    from ninn_mpi.rules.base import Sample
-    from ninn_mpi.rules.preparation import Steps
-    from ninn_mpi.rules.selection import Selection
-
     data, (new, *_), _ = cohort
     old = data.load().sample
     points = np.vstack(
