@@ -44,7 +44,16 @@ from ninn_mpi.errors import UserError
     help="auto takes mpio where h5py has it.",
 )
 @click.option(
-    "--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="Where networks train."
+    "--device",
+    type=click.Choice(["cpu", "gpu", "batched-cpu"]),
+    default="cpu",
+    help="Where ninn and snn train. batched-cpu tries the GPU's way without one.",
+)
+@click.option(
+    "--slots",
+    type=click.IntRange(1, 4096),
+    metavar="N",
+    help="Fits that a GPU trains at once. Default: 256, or 4 on batched-cpu.",
 )
 def run(
     workers: int | None, time_limit: float | None, shard: tuple[int, int], **given: Any
@@ -60,13 +69,15 @@ def run(
     stop.listen()
     if workers and is_launched():
         raise UserError("--workers starts its own mpiexec. Leave it out under mpirun or srun.")
+    if given["slots"] and given["device"] == "cpu":
+        raise UserError("--slots has no effect on --device cpu. Leave it out, or add --device gpu.")
     if workers and workers > 1:
         _start_ranks(workers + 1)
 
     from ninn_mpi.cluster.environment import configure_process
     from ninn_mpi.cluster.world import join_world
 
-    configure_process(given["device"])
+    configure_process()
     try:
         world = join_world()
         stop.listen()  # some MPI libraries take SIGUSR1 as they start

@@ -9,20 +9,18 @@ from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
-from ninn_mpi.errors import UserError
-
 _PACKAGES = ("ninn-mpi", "numpy", "jax", "jaxlib", "h5py")
 _NUMERICAL_SETTINGS = ("XLA_FLAGS", "OPENBLAS_CORETYPE")
 _VALUE_LENGTH = 140
 
 
-def configure_process(device: str = "cpu") -> None:
+def configure_process() -> None:
     """Call before NumPy, h5py or JAX is imported: they read these as they load."""
     # One thread also fixes the order of every sum, and with it the bits of every result.
     threads = ("PJRT_NPROC", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
     os.environ.update(dict.fromkeys((*threads, "VECLIB_MAXIMUM_THREADS"), "1"))
     os.environ.update(
-        JAX_PLATFORMS="cuda" if device == "gpu" else "cpu",
+        JAX_PLATFORMS="cpu",  # a rank that is given a GPU adds it
         JAX_COMPILATION_CACHE_DIR=str(cache_folder()),
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0",
         XLA_PYTHON_CLIENT_PREALLOCATE="false",
@@ -38,22 +36,6 @@ def cache_folder() -> Path:
     caches = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
     key = hashlib.sha256(repr(sorted(_processor().items())).encode()).hexdigest()[:16]
     return Path(os.environ.get("NINN_CACHE_DIR") or caches / "ninn-mpi") / f"cpu-{key}"
-
-
-def select_gpu(local_worker: int) -> str:
-    """Give this worker one of its node's GPUs, and return that GPU's model."""
-    visible = [name for name in os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",") if name]
-    chosen = visible[local_worker % len(visible)] if visible else str(local_worker)
-    os.environ["CUDA_VISIBLE_DEVICES"] = chosen
-    import jax
-
-    try:
-        return str(jax.devices("gpu")[0].device_kind)
-    except (RuntimeError, AssertionError) as error:  # JAX asserts when it finds no NVIDIA driver
-        raise UserError(
-            f"--device gpu: JAX cannot use GPU {chosen} on {platform.node()}. Install the `cuda` "
-            f"extra and start one worker for each GPU, or use --device cpu. {error}".strip()
-        ) from error
 
 
 def describe_environment(device: str = "cpu") -> dict[str, str]:

@@ -36,7 +36,7 @@ def check_neighbouring_writes(world: World, scratch: Callable[[], Path], writer_
     probe = world.from_root(lambda: create_probe(scratch(), world.workers, writer_kind))
     writer = open_on_workers(world, probe)
     if writer:
-        write_probe(writer, world.rank - 1, world.workers)
+        write_probe(writer, world.worker_communicator.rank, world.workers)
     close_on_workers(world, writer)
 
     def read_back() -> None:

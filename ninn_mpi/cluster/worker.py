@@ -9,6 +9,7 @@ from ninn_mpi.cluster.world import World
 from ninn_mpi.cube.store import store
 from ninn_mpi.cube.writers import Writer
 from ninn_mpi.errors import UserError
+from ninn_mpi.study.ahead import Trainer, trials_ahead
 from ninn_mpi.study.plan import Unit
 from ninn_mpi.study.trial import Study
 from ninn_mpi.study.unit import run_unit
@@ -32,13 +33,23 @@ class Worker:
     # Units arrive as calls to a module's function, which finds its process's worker here.
     current: ClassVar["Worker"]
 
-    def __init__(self, world: World, study: Study, writer: Writer, stop: StopRequest) -> None:
+    def __init__(
+        self,
+        world: World,
+        study: Study,
+        writer: Writer,
+        stop: StopRequest,
+        trainer: Trainer | None = None,
+    ) -> None:
         self._world, self._study, self._writer, self._stop = world, study, writer, stop
+        self._trainer = trainer
 
     def run(self, unit: Unit) -> Report:
         started, receipts = time.monotonic(), []
+        study, trainer = self._study, self._trainer
         with self._world.abort_on_error():
-            for piece in run_unit(self._study, unit, self._stop):
+            trials = trials_ahead(study, unit, trainer, self._stop) if trainer else None
+            for piece in run_unit(study, unit, self._stop, trials):
                 try:
                     store(self._writer, piece)
                 except OSError as error:

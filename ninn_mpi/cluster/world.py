@@ -4,7 +4,7 @@ import socket
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -37,6 +37,14 @@ class World:
         """Run `action` on every rank. Rank 0 gets the results; all raise the first UserError."""
         return [action()]
 
+    def among_all(self, action: Callable[[], T]) -> list[T]:
+        """As `from_all`, but every rank gets the results."""
+        gathered = self.from_all(action)
+        return self.from_root(lambda: gathered)
+
+    def set_aside(self, ranks: Set[int]) -> None:
+        """Collective. These ranks are no workers any more: they get no units and do not write."""
+
     @contextmanager
     def executor(self) -> Iterator[Executor | None]:
         """On rank 0, the workers. The other ranks serve until it is done, and get None."""
@@ -53,9 +61,18 @@ class MpiWorld(World):
     def __init__(self, communicator: Any) -> None:
         self._communicator = communicator
         self.rank = communicator.rank
-        self.workers = communicator.size - 1
-        self.is_worker = self.rank > 0
-        self.worker_communicator = communicator.Split(int(self.is_worker), self.rank)
+        self._choose_workers(frozenset())
+
+    def set_aside(self, ranks: Set[int]) -> None:
+        self._meet()
+        self._choose_workers(ranks)
+
+    def _choose_workers(self, aside: Set[int]) -> None:
+        everyone, self._is_aside = self._communicator, self.rank in aside
+        self.workers = everyone.size - 1 - len(aside)
+        self.is_worker = self.rank > 0 and not self._is_aside
+        self.worker_communicator = everyone.Split(int(self.is_worker), self.rank)
+        self._scheduled = everyone.Split(int(self._is_aside), self.rank) if aside else everyone
 
     def from_root(self, action: Callable[[], T]) -> T:
         outcome = _attempt(action) if self.rank == 0 else None
@@ -79,7 +96,10 @@ class MpiWorld(World):
         from mpi4py.futures import MPICommExecutor
 
         self._meet()
-        with MPICommExecutor(self._communicator) as executor, self.abort_on_error():
+        if self._is_aside:
+            yield None
+            return
+        with MPICommExecutor(self._scheduled) as executor, self.abort_on_error():
             yield cast(Executor | None, executor)
 
     @contextmanager

@@ -8,7 +8,7 @@ from msgspec import Meta
 from ninn_mpi.arrays import Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.smoothing import class_widths
-from ninn_mpi.rules.snn import fit_network, network_objection, network_seconds
+from ninn_mpi.rules.snn import Lesson, fit_network, network_objection, network_seconds
 from ninn_mpi.rules.training_settings import MAX_AUTO_FEATURES, MAX_POINTS, Positive, Training
 
 
@@ -27,9 +27,12 @@ class NoiseInjectedNetwork(Rule, frozen=True, tag="ninn"):
         return 1 << ((self.max_points // size).bit_length() - 1)
 
     def fit(self, sample: Sample, streams: Streams, level: int | None = None) -> Fit:
+        return fit_network(*self.lesson(sample, streams, level))
+
+    def lesson(self, sample: Sample, streams: Streams, level: int | None = None) -> Lesson:
         level = level or self.largest_level(len(sample.points))
         noisy = inject_noise(sample, level, self.smoothing, streams(f"noise {level}"))
-        return fit_network(noisy, streams(f"weights {level}"), self.training)
+        return Lesson(noisy, streams(f"weights {level}"), self.training)
 
     def seconds(self, size: int, features: int, level: int | None = None) -> float:
         return network_seconds(size * (level or self.largest_level(size)), features, self.training)
@@ -51,6 +54,9 @@ class AtLevel(Rule, frozen=True, kw_only=True, tag="ninn_at_level"):
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
         return self.rule_swept.fit(sample, streams, self.level)
+
+    def lesson(self, sample: Sample, streams: Streams) -> Lesson:
+        return self.rule_swept.lesson(sample, streams, self.level)
 
     def seconds(self, size: int, features: int) -> float:
         return self.rule_swept.seconds(size, features, self.level)

@@ -64,17 +64,28 @@ class _Sums(NamedTuple):
 
 
 def damped_solver(
-    shape: Shape, batch: Batch, floor: float, weights: Array, activations: Activations
+    shape: Shape,
+    batch: Batch,
+    floor: float,
+    weights: Array,
+    activations: Activations,
+    chunk: int = CHUNK,
 ) -> DampedSolver:
     """Damping -> step, by the cheaper system. A failed factorisation gives NaN."""
-    few = batch.targets.size < DUAL_LIMIT * len(weights)
-    return (dual_solver if few else primal_solver)(shape, batch, floor, weights, activations)
+    if batch.targets.size < DUAL_LIMIT * len(weights):
+        return dual_solver(shape, batch, floor, weights, activations)
+    return primal_solver(shape, batch, floor, weights, activations, chunk)
 
 
 def primal_solver(
-    shape: Shape, batch: Batch, floor: float, weights: Array, activations: Activations
+    shape: Shape,
+    batch: Batch,
+    floor: float,
+    weights: Array,
+    activations: Activations,
+    chunk: int = CHUNK,
 ) -> DampedSolver:
-    system = normal_equations(shape, batch, weights, activations)
+    system = normal_equations(shape, batch, weights, activations, chunk)
     scale = jnp.maximum(system[np.diag_indices(len(weights))], floor)
     return lambda damping: solve_bordered(system, damping * scale)
 
@@ -93,7 +104,9 @@ def dual_solver(
     return lambda damping: matmul(scaled, solve_bordered(system, jnp.full(q.size, damping)))
 
 
-def normal_equations(shape: Shape, batch: Batch, weights: Array, activations: Activations) -> Array:
+def normal_equations(
+    shape: Shape, batch: Batch, weights: Array, activations: Activations, chunk: int = CHUNK
+) -> Array:
     """J'J, bordered by J'r."""
     x, h = batch.inputs, activations.hidden
     v = layers(shape, weights)[1][:, :-1]
@@ -101,7 +114,8 @@ def normal_equations(shape: Shape, batch: Batch, weights: Array, activations: Ac
     e, q_squared, v_pairs = _stored(
         (q * residuals(batch, activations.outputs), q * q, _pair_products(v.T))
     )
-    sums = _in_chunks(partial(_sums, v_pairs), _Factors(x, h, g, q_squared), batch.targets[0] != 0)
+    real = batch.targets[0] != 0
+    sums = _in_chunks(partial(_sums, v_pairs), _Factors(x, h, g, q_squared), real, chunk)
     hidden_output, output_output = jnp.split(sums.with_output, [shape.hidden_weights])
     parts = (
         jnp.array([0, CORNER], weights.dtype),
@@ -140,15 +154,17 @@ def _sums(v_pairs: Array, factors: _Factors) -> _Sums:
     )
 
 
-def _in_chunks(sums: Callable[[_Factors], _Sums], factors: _Factors, real: Array) -> _Sums:
+def _in_chunks(
+    sums: Callable[[_Factors], _Sums], factors: _Factors, real: Array, chunk: int
+) -> _Sums:
     """`sums(factors)`. The `real` points come first, and chunks of only padding are skipped."""
-    if len(real) <= CHUNK or len(real) % CHUNK:
+    if len(real) <= chunk or len(real) % chunk:
         return sums(factors)
 
     def chunk_sums(index: Array | int) -> _Sums:
         def cut(rows: Array) -> Array:
             return lax.dynamic_slice_in_dim(
-                rows, index * CHUNK, CHUNK, axis=1, allow_negative_indices=False
+                rows, index * chunk, chunk, axis=1, allow_negative_indices=False
             )
 
         return sums(jax.tree.map(cut, factors))
@@ -165,7 +181,7 @@ def _in_chunks(sums: Callable[[_Factors], _Sums], factors: _Factors, real: Array
         return jnp.concatenate([so_far.ravel() + part.ravel() for so_far, part in parts])
 
     zeros = jnp.zeros(first.size + second.size, first.dtype)
-    return unpack(lax.fori_loop(0, jnp.count_nonzero(real[::CHUNK]), add_chunk, zeros))
+    return unpack(lax.fori_loop(0, jnp.count_nonzero(real[::chunk]), add_chunk, zeros))
 
 
 def _stored(values: T) -> T:

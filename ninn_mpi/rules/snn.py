@@ -1,12 +1,20 @@
 """The standard neural network, trained on the sample itself."""
 
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from ninn_mpi.arrays import Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.training_settings import MAX_AUTO_FEATURES, MAX_FEATURES, MAX_WEIGHTS, Training
+
+
+class Lesson(NamedTuple):
+    """What a rule has its network trained on, wherever that happens."""
+
+    sample: Sample
+    rng: np.random.Generator  # for the initial weights
+    training: Training
 
 
 class StandardNetwork(Rule, frozen=True, tag="snn"):
@@ -16,7 +24,10 @@ class StandardNetwork(Rule, frozen=True, tag="snn"):
     most_auto_features: ClassVar[int] = MAX_AUTO_FEATURES
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
-        return fit_network(sample, streams("weights"), self.training)
+        return fit_network(*self.lesson(sample, streams))
+
+    def lesson(self, sample: Sample, streams: Streams) -> Lesson:
+        return Lesson(sample, streams("weights"), self.training)
 
     def seconds(self, size: int, features: int) -> float:
         return network_seconds(size, features, self.training)

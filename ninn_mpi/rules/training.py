@@ -94,6 +94,16 @@ class TrainedNetwork:
         return scores
 
 
+class Problem(NamedTuple):
+    """All that a trainer needs of one fit."""
+
+    shape: Shape
+    settings: Training
+    weights: np.ndarray  # to start from
+    inputs: np.ndarray  # padded, as in `Batch`
+    targets: np.ndarray
+
+
 def train_network(
     points: np.ndarray,
     labels: np.ndarray,
@@ -102,6 +112,19 @@ def train_network(
     settings: Training,
 ) -> TrainedNetwork:
     """Fits `points` [N, features] to `labels` [N] below `classes`. `rng` draws the weights."""
+    problem, scaling = pose_problem(points, labels, classes, rng, settings)
+    weights, status, steps, history = map(np.asarray, _compiled_fit()(*problem))
+    history = history[:steps] / np.array([len(points) * classes, 1, 1])
+    return TrainedNetwork(problem.shape, scaling, weights, Status(int(status)), history)
+
+
+def pose_problem(
+    points: np.ndarray,
+    labels: np.ndarray,
+    classes: int,
+    rng: np.random.Generator,
+    settings: Training,
+) -> tuple[Problem, Scaling]:
     count, features = points.shape
     shape = Shape(features, settings.hidden_units(features), classes)
     size = padded_size(count)
@@ -109,10 +132,7 @@ def train_network(
     targets = np.zeros((classes, size), np.float32)
     targets[:, :count] = np.where(labels == np.arange(classes)[:, None], 1, -1)
     start = network.initial_weights(shape, rng).astype(np.float32)
-    fit = _compiled_fit()(shape, settings, start, scaling.inputs(points, size), targets)
-    weights, status, steps, history = map(np.asarray, fit)
-    history = history[:steps] / np.array([count * classes, 1, 1])
-    return TrainedNetwork(shape, scaling, weights, Status(int(status)), history)
+    return Problem(shape, settings, start, scaling.inputs(points, size), targets), scaling
 
 
 def padded_size(count: int) -> int:

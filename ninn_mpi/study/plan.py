@@ -52,7 +52,9 @@ class Plan:
         stored: Mapping[str, Array],
         workers: int,
         on_stop: Callable[[int, int, int], None],
+        shortest_unit: float = 0.0,
     ) -> None:
+        self._shortest_unit = max(shortest_unit, _SHORTEST_UNIT_SECONDS)
         self._grid, self._stored, self._workers, self._on_stop = grid, stored, workers, on_stop
         self._queue: deque[tuple[Unit, float]] = deque()
         self._queued_seconds = 0.0
@@ -74,7 +76,7 @@ class Plan:
         # Units shrink towards the end, so that all workers finish together.
         seconds = max(
             min(UNIT_SECONDS, self._queued_seconds / (3 * self._workers)),
-            _SHORTEST_UNIT_SECONDS,
+            self._shortest_unit,
             self._workers / _UNITS_PER_SECOND,
         )
         count = max(1, round(seconds / trial_seconds))

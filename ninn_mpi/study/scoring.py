@@ -46,9 +46,7 @@ def try_rule(
 ) -> Tested | str:
     """A failure gives its message."""
     candidates = rule.candidates()
-    counts: Sequence[int | None] = [None] if rule.uses_all_genes else [inputs]
-    if counts == [AUTO]:
-        counts = sorted({min(d, fold.table.points.shape[1]) for d in auto_counts(job, rule)})
+    counts = gene_counts(rule, inputs, fold, job)
     try:
         candidate, count = choose(candidates, counts, fold, job.tuning)
         sample, points, truth = split_at(count)
@@ -68,6 +66,15 @@ def try_rule(
     trace = tuple if job.cross_validation else fit.trace
     result = Result(fit.status, wrong / len(truth), fit.steps, fit.training_mse, trace=trace)
     return Tested(result, predicted, scores, points.shape[1], candidate, fit.learning)
+
+
+def gene_counts(rule: Rule, inputs: int, fold: Fold, job: Job) -> Sequence[int | None]:
+    """Those among which the rule chooses. None is all genes."""
+    if rule.uses_all_genes:
+        return [None]
+    if inputs == AUTO:
+        return sorted({min(d, fold.table.points.shape[1]) for d in auto_counts(job, rule)})
+    return [inputs]
 
 
 def pool(tested: Sequence[Tested | str], test_rows: Sequence[Integers], labels: Integers) -> Result:

@@ -1,6 +1,6 @@
 """One trial: draw its folds, train every rule on each, and score all on the same test points."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ninn_mpi.arrays import Array, Streams
+from ninn_mpi.rules.base import Rule
 from ninn_mpi.study.checks import check_rules_fit
 from ninn_mpi.study.draws import FreshDraws
 from ninn_mpi.study.fold import Fold
@@ -45,16 +46,29 @@ class Study(NamedTuple):
 
     def run_trial(self, tasks: Sequence[Task], size: int, repetition: int) -> Trial:
         """`size` and `repetition` are positions on the axes. The tasks share their folds."""
+        return self.try_rules(tasks, size, self.draw_folds(tasks, size, repetition))
+
+    def draw_folds(self, tasks: Sequence[Task], size: int, repetition: int) -> list[Fold]:
         grid, job = self.grid, self.grid.job
         first, points = grid.situations[tasks[0].situation], job.sample_sizes[size]
         identity, number = self.source.identity(first), grid.repetitions[repetition]
-        folds = self.source.folds(first, points, trial_streams(job.seed, identity, points, number))
+        return self.source.folds(first, points, trial_streams(job.seed, identity, points, number))
+
+    def try_rules(
+        self,
+        tasks: Sequence[Task],
+        size: int,
+        folds: list[Fold],
+        stand_in: Callable[[Rule], Rule] = lambda rule: rule,
+    ) -> Trial:
+        """`stand_in` gives what is fitted in a rule's place."""
+        grid, job = self.grid, self.grid.job
         test_rows, labels = [fold.test for fold in folds], folds[0].table.labels
         on_all_genes: dict[str, Result] = {}  # the same at every gene count
         results = []
         for task in tasks:
             inputs, rules = grid.situations[task.situation].inputs, grid.fits(task, size)
-            wanted = {rule.name: rule for rule in rules if rule.name not in on_all_genes}
+            wanted = {r.name: stand_in(r) for r in rules if r.name not in on_all_genes}
             tested: dict[str, list[Tested | str]] = {name: [] for name in wanted}
             for fold in folds:
                 split_at = cache(fold.split)

@@ -26,14 +26,18 @@ class Piece(NamedTuple):
     failures: dict[tuple[int, int], str]  # by situation and rule
 
 
-def run_unit(study: Study, unit: Unit, should_stop: Callable[[], bool]) -> Iterator[Piece]:
+def run_unit(
+    study: Study, unit: Unit, should_stop: Callable[[], bool], trials: Iterator[Trial] | None = None
+) -> Iterator[Piece]:
+    """`trials` gives the unit's trials in order. By default they are run here, one at a time."""
     left = unit.repetitions
+    trials = trials or (study.run_trial(unit.tasks, unit.cell.size, r) for r in unit.repetitions)
     while left and not should_stop():
         deadline = time.monotonic() + PIECE_SECONDS
         records, splits = blank_records(study.grid, unit._replace(repetitions=left)), []
         failures: dict[tuple[int, int], str] = {}
         for column, repetition in enumerate(left):
-            trial = study.run_trial(unit.tasks, unit.cell.size, repetition)
+            trial = next(trials)
             for arrays, results in zip(records, trial.results, strict=True):
                 fill_column(arrays, column, results)
             splits.append(trial.splits)

@@ -33,6 +33,8 @@ from ninn_mpi.workflows.run import RunOptions, WorkerInfo
 
 _SHOW_SECONDS = 0.4
 _RECORD_SECONDS = 3
+# Of one core's work in a unit: about four of the paper's trials, so that the slots are refilled.
+_UNIT_SECONDS_A_SLOT = 0.15
 
 
 class Coordinator:
@@ -67,7 +69,7 @@ class Coordinator:
         self._notes = study.source.notes + [OPTIMISTIC] * job.is_optimistic
         self._run = Run(
             started=datetime.now(UTC).isoformat(timespec="seconds"),
-            workers=len(self._workers),
+            workers=sum(worker.takes_units for worker in self._workers),
             hosts=len({worker.host for worker in self._workers}),
             writer=_choose_writer(options.writer),
             environment=combine_environments(worker.environment for worker in self._workers),
@@ -103,7 +105,8 @@ class Coordinator:
         self.claim.check()  # so the file that the workers opened is the one that was prepared
         self._started = time.monotonic()
         grid, workers = self._cube.grid, self._run.workers
-        self._plan = Plan(grid, self._cube.datasets, workers, self._record_stopping_point)
+        shortest = _UNIT_SECONDS_A_SLOT * self._options.batch_slots
+        self._plan = Plan(grid, self._cube.datasets, workers, self._record_stopping_point, shortest)
         if not self._plan.trials_left:
             return
         for note in self._notes:
@@ -113,6 +116,8 @@ class Coordinator:
             f"{workers} worker{'s' * (workers > 1)}, into {self._options.out} "
             f"({self._run.writer} writer)."
         )
+        if trainers := sum(worker.trains_batches for worker in self._workers):
+            say(f"ninn and snn train on {trainers} x {self._run.environment['device']}.")
         with closing(Progress(is_upper_bound=bool(grid.job.target_se))) as progress:
             schedule(
                 self._plan,

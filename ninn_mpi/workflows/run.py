@@ -5,9 +5,11 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from ninn_mpi.cluster.environment import describe_environment, select_gpu
+from ninn_mpi.cluster.devices import DEFAULT_SLOTS
+from ninn_mpi.cluster.environment import describe_environment
 from ninn_mpi.cluster.stop import StopRequest
 from ninn_mpi.cluster.storage import check_neighbouring_writes, close_on_workers, open_on_workers
+from ninn_mpi.cluster.trainers import start_trainers
 from ninn_mpi.cluster.worker import Worker
 from ninn_mpi.cluster.world import World
 from ninn_mpi.errors import UserError
@@ -26,17 +28,28 @@ class RunOptions(NamedTuple):
     redo: tuple[str, ...] = ()
     writer: str = "auto"
     device: str = "cpu"
+    slots: int | None = None
+
+    @property
+    def batch_slots(self) -> int:
+        """0 where each worker trains its own networks, one at a time."""
+        return 0 if self.device == "cpu" else self.slots or DEFAULT_SLOTS[self.device]
 
 
 class WorkerInfo(NamedTuple):
     host: str
     numerics_version: int
     environment: dict[str, str]
+    takes_units: bool = True
+    trains_batches: bool = False
 
 
 def run_job(options: RunOptions, world: World, stop: StopRequest) -> None:
-    workers = _introduce_workers(world, options.device)
     with ExitStack() as resources:
+        link = trainer = None
+        if slots := options.batch_slots:
+            link, trainer = start_trainers(world, options.device, slots, stop, resources)
+        workers = _introduce_workers(world, trainer, batched=bool(slots))
         if world.rank == 0:
             from ninn_mpi.workflows.coordinator import Coordinator  # workers need none of h5py
 
@@ -50,7 +63,7 @@ def run_job(options: RunOptions, world: World, stop: StopRequest) -> None:
             )
         writer = open_on_workers(world, target)
         if writer:
-            Worker.current = Worker(world, study, writer, stop)
+            Worker.current = Worker(world, study, writer, stop, link)
         with world.executor() as executor:
             if executor:
                 coordinator.drive(executor)
@@ -69,17 +82,16 @@ def _load_users_code(study: Study, rank: int) -> None:
             raise UserError(f"{where}, the source of the {key} is not the one that rank 0 has.")
 
 
-def _introduce_workers(world: World, device: str) -> list[WorkerInfo]:
-    """Rank 0 gets every worker's description. A GPU is chosen by the worker's place on its node."""
-    host, local_worker = socket.gethostname(), 0
-    if device == "gpu":
-        gathered = world.from_all(lambda: host if world.is_worker else None)
-        local_worker = world.from_root(lambda: gathered)[: world.rank].count(host)
+def _introduce_workers(world: World, trainer: str | None, batched: bool) -> list[WorkerInfo]:
+    """Rank 0 gets a description of every rank that computes."""
 
     def introduce() -> WorkerInfo | None:
-        if not world.is_worker:
+        if not (world.is_worker or trainer):
             return None
-        model = select_gpu(local_worker) if device == "gpu" else "cpu"
-        return WorkerInfo(host, NUMERICS_VERSION, describe_environment(model))
+        environment = describe_environment(trainer or "cpu")
+        if batched and not trainer:
+            del environment["device"]  # its trainer names it
+        host = socket.gethostname()
+        return WorkerInfo(host, NUMERICS_VERSION, environment, world.is_worker, bool(trainer))
 
     return [info for info in world.from_all(introduce) if info]
