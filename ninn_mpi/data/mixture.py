@@ -39,8 +39,10 @@ class Mixture:
             if len(components) == 1:
                 block[:] = block @ factors[0] + components[0].mean
                 continue
-            chosen = rng.choice(len(components), each, p=[part.weight for part in components])
+            # The draws of `rng.choice`, without its slow checks.
+            limits = np.cumsum([part.weight for part in components])
+            chosen = (limits / limits[-1]).searchsorted(rng.random(each), "right")
             for index, (part, factor) in enumerate(zip(components, factors, strict=True)):
-                rows = chosen == index
-                block[rows] = block[rows] @ factor + part.mean
+                (rows,) = (chosen == index).nonzero()
+                block[rows] = block.take(rows, axis=0) @ factor + part.mean
         return points, np.arange(len(counts)).repeat(counts)

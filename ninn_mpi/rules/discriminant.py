@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from ninn_mpi.arrays import Floats, Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.moments import Moments, class_moments
 from ninn_mpi.rules.scores import log_odds
 from ninn_mpi.rules.status import Status
 
@@ -20,7 +21,7 @@ class LinearDiscriminant(Rule, frozen=True, tag="lda"):
     singular_tolerance: Tolerance = 1e-10
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
-        members = sample.by_class()
+        members = class_moments(sample)
         pooled = sum(map(_scatter, members)) / (len(sample.points) - sample.classes)
         shape = _invert(np.asarray(pooled), self.singular_tolerance)
         return _gaussian_fit(members, [shape] * sample.classes)
@@ -30,8 +31,8 @@ class QuadraticDiscriminant(Rule, frozen=True, tag="qda"):
     singular_tolerance: Tolerance = 1e-10
 
     def fit(self, sample: Sample, streams: Streams) -> Fit:
-        members = sample.by_class()
-        covariances = (_scatter(points) / (len(points) - 1) for points in members)
+        members = class_moments(sample)
+        covariances = (_scatter(own) / (len(own.points) - 1) for own in members)
         return _gaussian_fit(members, [_invert(c, self.singular_tolerance) for c in covariances])
 
 
@@ -40,17 +41,17 @@ class _Shape(NamedTuple):
     log_determinant: float  # of the kept eigenvalues
 
 
-def _scatter(points: Floats) -> Floats:
-    centred: Floats = points - points.mean(axis=0)
-    return centred.T @ centred
+def _scatter(own: Moments) -> Floats:
+    return own.centred.T @ own.centred
 
 
 def _invert(covariance: Floats, tolerance: float) -> _Shape:
     variances, axes = np.linalg.eigh(covariance)
     kept = variances > tolerance * variances[-1]
-    if not kept.any():
+    variances = variances[kept]
+    if not len(variances):
         raise ValueError("the training points of a class do not vary")
-    return _Shape(axes[:, kept] / np.sqrt(variances[kept]), np.log(variances[kept]).sum())
+    return _Shape(axes[:, kept] / np.sqrt(variances), np.log(variances).sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +69,7 @@ class Gaussians:
         return log_odds(np.array(log_joint))
 
 
-def _gaussian_fit(members: Sequence[Floats], shapes: Sequence[_Shape]) -> Fit:
-    scores = Gaussians(list(map(len, members)), [own.mean(axis=0) for own in members], shapes)
+def _gaussian_fit(members: Sequence[Moments], shapes: Sequence[_Shape]) -> Fit:
+    scores = Gaussians([len(own.points) for own in members], [own.mean for own in members], shapes)
     singular = any(shape.whitener.shape[1] < shape.whitener.shape[0] for shape in shapes)
     return Fit(scores, Status.SINGULAR if singular else Status.OK)

@@ -8,6 +8,7 @@ import numpy as np
 from ninn_mpi.arrays import Floats, Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.distances import squared_distances
+from ninn_mpi.rules.moments import class_moments
 from ninn_mpi.rules.scores import log_odds, log_sum_exp
 from ninn_mpi.rules.smoothing import class_widths
 from ninn_mpi.rules.training_settings import Positive
@@ -22,7 +23,7 @@ class GaussianKernel(Rule, frozen=True, tag="gk"):
         widths = self.smoothing * class_widths(sample)
         if not widths.all():
             raise ValueError("all training points of a class are equal, so its kernel has no width")
-        return Fit(KernelSums(sample.by_class(), widths))
+        return Fit(KernelSums([own.points for own in class_moments(sample)], widths))
 
 
 @dataclass(frozen=True, eq=False)

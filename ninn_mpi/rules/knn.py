@@ -49,13 +49,15 @@ class Votes:
         distances = np.ascontiguousarray(squared_distances(self.sample.points, points).T)
         if not np.isfinite(distances).all():
             raise FloatingPointError("a distance is not finite")
-        everyone = np.arange(len(points))
-        votes = np.zeros((self.sample.classes, len(points)))
-        nearness = np.zeros_like(votes)
-        for rank in range(self.neighbors):
-            nearest = distances.argmin(axis=1)
-            distances[everyone, nearest] = np.inf
-            voted = self.sample.labels[nearest], everyone
-            votes[voted] += 1
-            nearness[voted] = np.maximum(nearness[voted], 1 / (rank + 2))
-        return votes + nearness
+        # Flat positions throughout: NumPy indexes with one array several times faster than with two.
+        count, size = distances.shape
+        nearest = np.empty((self.neighbors, count), np.intp)
+        flat, row_starts = distances.reshape(-1), np.arange(0, distances.size, size)
+        for at_rank in nearest:
+            flat[distances.argmin(axis=1, out=at_rank) + row_starts] = np.inf
+        voted = self.sample.labels[nearest].astype(np.intp) * count + np.arange(count)
+        scores = np.zeros(self.sample.classes * count)
+        for rank in reversed(range(self.neighbors)):
+            scores[voted[rank]] = 1 / (rank + 2)
+        scores += np.bincount(voted.reshape(-1), minlength=len(scores))
+        return scores.reshape(self.sample.classes, count)

@@ -6,6 +6,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
+from ninn_mpi.rules.moments import class_moments, mean_of
 from ninn_mpi.rules.scores import Linear
 from ninn_mpi.rules.training_settings import Positive
 
@@ -25,8 +26,8 @@ class StrongFeature(Rule, frozen=True, tag="sfc"):
         if sample.classes != 2:
             raise ValueError(f"it is for two classes, not {sample.classes}")
         size, features = sample.points.shape
-        variance = self.spread**2 * max(c.var(axis=0, ddof=1).max() for c in sample.by_class())
-        centre, share = sample.points.mean(axis=0), sample.labels.mean()
+        variance = self.spread**2 * max(own.variances.max() for own in class_moments(sample))
+        centre, share = mean_of(sample.points), np.count_nonzero(sample.labels) / size
         centred = sample.points - centre
         weights = np.linalg.solve(
             centred.T @ centred + size * variance * np.eye(features),

@@ -28,7 +28,7 @@ ATTEMPTS = 2
 # Slots that one transfer refills, as a share of all.
 REFILL_SHARE = 1 / 8
 # A kind gets fewer slots where a round would need more memory than this.
-ROUND_BYTES = 4 << 30
+ROUND_BYTES = 6 << 30
 # Kernels that are chosen by timing them would give other bits in each process.
 COMPILER_OPTIONS = {"xla_gpu_autotune_level": 0, "xla_gpu_enable_triton_gemm": False}
 
@@ -113,7 +113,7 @@ class Slots:
 def _init(kind: Kind, weights: Array) -> lm.State:
     """The error is left for the first round, which evaluates the weights anyway."""
     stopping = lm.SmallImprovements(kind.settings)
-    return lm.init(weights, jnp.float32(jnp.nan), stopping, kind.settings)
+    return lm.init(weights, jnp.array(jnp.nan, weights.dtype), stopping, kind.settings)
 
 
 @partial(jax.jit, static_argnums=(0, 1))

@@ -6,6 +6,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats
 from ninn_mpi.rules.base import Sample
+from ninn_mpi.rules.moments import class_moments, mean_of
 
 
 def smoothing_constant(d: int) -> float:
@@ -17,6 +18,6 @@ def smoothing_constant(d: int) -> float:
 def class_widths(sample: Sample) -> Floats:
     """h_c = C(d) n^(-1/(d+4)) s_c, where s_c^2 is the class's mean feature variance."""
     size, features = sample.points.shape
-    deviations = np.sqrt([points.var(axis=0, ddof=1).mean() for points in sample.by_class()])
+    deviations = np.sqrt([mean_of(own.variances) for own in class_moments(sample)])
     widths: Floats = smoothing_constant(features) * size ** (-1 / (features + 4)) * deviations
     return widths

@@ -8,7 +8,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers
 from ninn_mpi.errors import ENVIRONMENT_ERRORS
-from ninn_mpi.rules.base import AUTO, Learning, Rule, best_class
+from ninn_mpi.rules.base import AUTO, Fit, Learning, Rule, best_class
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.fold import Fold, Split
 from ninn_mpi.study.grid import auto_counts
@@ -56,8 +56,7 @@ def try_rule(
             ranked_first = best_class(scores)
             predicted = fit.decide(points) if fit.decide else ranked_first
         else:
-            starts, scores = range(0, len(truth), _SCORING_BLOCK), points[:0]
-            predicted = np.concatenate([fit.predict(points[s:][:_SCORING_BLOCK]) for s in starts])
+            scores, predicted = points[:0], _predict_in_blocks(fit, points)
     except ENVIRONMENT_ERRORS:
         raise
     except Exception as error:
@@ -66,6 +65,13 @@ def try_rule(
     trace = tuple if job.cross_validation else fit.trace
     result = Result(fit.status, wrong / len(truth), fit.steps, fit.training_mse, trace=trace)
     return Tested(result, predicted, scores, points.shape[1], candidate, fit.learning)
+
+
+def _predict_in_blocks(fit: Fit, points: Floats) -> Integers:
+    if len(points) <= _SCORING_BLOCK:
+        return fit.predict(points)
+    starts = range(0, len(points), _SCORING_BLOCK)
+    return np.concatenate([fit.predict(points[start:][:_SCORING_BLOCK]) for start in starts])
 
 
 def gene_counts(rule: Rule, inputs: int, fold: Fold, job: Job) -> Sequence[int | None]:

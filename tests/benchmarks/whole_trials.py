@@ -38,21 +38,24 @@ def job_text(round_number, repetitions):
     return "\n".join([*job_lines, "[synthetic]", *grid_lines])
 
 
+def run_here(job, cube):
+    """CPU seconds of `ninn run` in this process."""
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        start = time.process_time()
+        ninn(["run", str(job), "--out", str(cube)], standalone_mode=False)
+        seconds = time.process_time() - start
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a finished run ignores it
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    return seconds
+
+
 def run_job(text, trainer):
     """CPU seconds of `ninn run` with `trainer` as `train_network`, and the trials' results."""
     with tempfile.TemporaryDirectory() as folder:
         job, cube = Path(folder, "job.toml"), Path(folder, "cube.h5")
         job.write_text(text)
-        with (
-            mock.patch("ninn_mpi.rules.training.train_network", trainer),
-            contextlib.redirect_stdout(io.StringIO()),
-            contextlib.redirect_stderr(io.StringIO()),
-        ):
-            start = time.process_time()
-            ninn(["run", str(job), "--out", str(cube)], standalone_mode=False)
-            seconds = time.process_time() - start
-        signal.signal(signal.SIGINT, signal.default_int_handler)  # a finished run ignores it
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        with mock.patch("ninn_mpi.rules.training.train_network", trainer):
+            seconds = run_here(job, cube)
         return seconds, read_results(cube)
 
 
