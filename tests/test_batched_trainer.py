@@ -43,8 +43,9 @@ def bits(outcome):
 
 @pytest.mark.parametrize("count", [DUAL, PRIMAL])
 def test_slots_take_the_ordinary_trainer_s_steps(count):
-    """In float64, since a fit amplifies float32's rounding until it would hide a mistake."""
-    problems = [problem(count, seed, max_steps=25, min_damping=1e-3) for seed in range(8)]
+    """In float64 and well conditioned, or rounding would grow until it could hide a mistake."""
+    settings = {"max_steps": 25, "min_damping": 1e-3, "diagonal_floor": 1.0}
+    problems = [problem(count, seed, **settings) for seed in range(8)]
     kind = Kind.of(problems[0])
     weights, *batch = (np.array(a, float) for a in zip(*(p[2:] for p in problems), strict=True))
     with jax.enable_x64():
@@ -52,11 +53,14 @@ def test_slots_take_the_ordinary_trainer_s_steps(count):
         while (states.status == Status.PENDING).any():
             states = slots._advance(kind, states, Batch(*batch))
         alone = jax.jit(partial(training._fit, kind.shape, kind.settings))
+        rejected = 0
         for slot, arrays in enumerate(zip(weights, *batch, strict=True)):
             final, status, steps, history = alone(*arrays)
+            rejected += steps - history[:, 2].sum()
             assert (states.status[slot], states.steps[slot]) == (status, steps)
-            np.testing.assert_allclose(states.weights[slot], final, rtol=1e-6, atol=1e-6)
+            np.testing.assert_allclose(states.weights[slot], final, rtol=1e-8, atol=1e-8)
             np.testing.assert_allclose(states.error[slot], history[steps - 1, 0], 1e-5, 1e-9)
+        assert rejected > 0
 
 
 def test_a_fit_s_bits_depend_on_neither_its_slot_nor_its_neighbours():
