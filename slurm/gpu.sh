@@ -1,13 +1,13 @@
 #!/usr/bin/env bash
-# Like full_study.sh, on a GPU node: one worker for each GPU, and one more task for rank 0.
-# Needs `scripts/setup mpich,cuda`. Read "GPU nodes" in docs/cluster.md first.
+# Like full_study.sh, on a GPU node. Beside rank 0, one task trains on each GPU and the others feed
+# it: ask for about 12 tasks a GPU. Needs `scripts/setup mpich,cuda`. Read docs/gpu.md first.
 #
 #   sbatch --account=ACCOUNT --partition=PARTITION slurm/gpu.sh [JOB [CUBE [OPTION...]]]
 #
 #SBATCH --job-name=ninn-gpu
 #SBATCH --nodes=1
-#SBATCH --gres=gpu:4
-#SBATCH --ntasks=5
+#SBATCH --gres=gpu:1
+#SBATCH --ntasks=12
 #SBATCH --time=4:00:00
 #SBATCH --signal=USR1@180
 #SBATCH --requeue

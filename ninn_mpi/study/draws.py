@@ -60,7 +60,8 @@ class FreshDraws:
         mixture = self._mixtures[situation.name]
         training = mixture.draw(size, streams("sample"))
         test = mixture.draw(self._settings.test_points, streams("test"))
-        points, labels = map(np.concatenate, zip(training, test, strict=True))
+        points = np.concatenate([training[0], test[0]])
+        labels = np.concatenate([training[1], test[1]])
         rows = np.arange(len(labels))
         return Sample(points, labels, len(mixture.classes)), rows[:size], rows[size:]
 

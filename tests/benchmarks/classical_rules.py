@@ -106,12 +106,14 @@ def loop(job_file, rules):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=6)
-    parser.add_argument("--repetitions", type=int, default=50, help="of each trial in a round")
+    parser.add_argument("--repetitions", type=int, default=100, help="of each trial in a round")
     parser.add_argument("--by-kernel", action="store_true", help="gk without KernelDensity")
+    parser.add_argument("--with-checks", action="store_true", help="scikit-learn's defaults")
     options = parser.parse_args()
     if min(options.rounds, options.repetitions) < 1:
         parser.error("--rounds and --repetitions must be at least 1")
-    sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
+    if not options.with_checks:
+        sklearn.set_config(assume_finite=True, skip_parameter_validation=True)
     warnings.filterwarnings("ignore", module="sklearn")
     rules = RULES | ({"gk": gk_by_kernel} if options.by_kernel else {})
 
@@ -139,9 +141,8 @@ def main():
     print(f"{'':5}{'trials in both':>15}{'our error':>12}{'theirs':>10}{'equal in':>10}")
     for name, our, their in zip(rules, ours, theirs, strict=True):
         our, their = our[~np.isnan(their)], their[~np.isnan(their)]
-        print(
-            f"{name:5}{len(our):15,}{our.mean():12.4f}{their.mean():10.4f}{(our == their).mean():10.1%}"
-        )
+        means = f"{our.mean():12.4f}{their.mean():10.4f}"
+        print(f"{name:5}{len(our):15,}{means}{(our == their).mean():10.1%}")
 
 
 if __name__ == "__main__":

@@ -2,8 +2,8 @@
 
 A few trials of every cell give its variances, and so the repetitions at which it will stop. These
 are rough for one cell, but their errors average out over the grid. Whole trials of both jobs give
-the costs, in CPU time on one core. Last, a search finds a cell of the full study in which ninn
-varies most, and fresh trials there give a lower bound on that study's largest standard error.
+the costs, in CPU time on one core. Last, a search of the smallest samples finds a cell in which
+ninn varies most, and fresh trials there bound the full study's largest standard error from below.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from ninn_mpi.study.trial import open_study  # noqa: E402
 
 OTHER_TEST_POINTS = (200, 500, 1000, 2000, 4000, 8000)
 TIMED_SHARE = 3  # one cell in this many, which is prime to the count of sample sizes
-SUSPECTS, SUSPECT_TRIALS = 10, 40
+SEARCH = ((12, 14), (20, 5), (40, 1))  # further trials of each cell, and the cells then kept
 
 
 def errors(study, cell, repetitions, rules=None):
@@ -58,13 +58,17 @@ def stopping_points(job, variances):
     return ends.take(ends.searchsorted(variances / job.target_se**2), mode="clip")
 
 
-def largest_standard_error(full, variances, first, trials):
+def largest_standard_error(full, trials):
     """The cell, ninn's standard error there, and the standard error of that figure."""
-    grid, ninn = full.grid, (full.grid.swept_index,)
-    suspects = [grid.cells[index] for index in np.argsort(variances)[-SUSPECTS:]]
-    search = range(first, first + SUSPECT_TRIALS)
-    cell = max(suspects, key=lambda cell: errors(full, cell, search, ninn).var())
-    values = errors(full, cell, range(search.stop, search.stop + trials), ninn)
+    grid, ninn, start = full.grid, (full.grid.swept_index,), 0
+    seen = {cell: [] for cell in grid.cells if cell.size == np.argmin(grid.points)}
+    for more, kept in SEARCH:
+        for cell, values in seen.items():
+            values.extend(errors(full, cell, range(start, start + more), ninn))
+        seen = dict(sorted(seen.items(), key=lambda item: -np.var(item[1]))[:kept])
+        start += more
+    (cell,) = seen
+    values = errors(full, cell, range(start, start + trials), ninn)
     squares = (values - values.mean()) ** 2
     largest = math.sqrt(values.var(ddof=1) / grid.job.repetitions)
     return cell, largest, largest * squares.std() / squares.mean() / (2 * math.sqrt(trials))
@@ -72,8 +76,8 @@ def largest_standard_error(full, variances, first, trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repetitions", type=int, default=6, help="of every cell")
-    parser.add_argument("--worst", type=int, default=500, help="trials of the most variable cell")
+    parser.add_argument("--repetitions", type=int, default=5, help="of every cell")
+    parser.add_argument("--worst", type=int, default=400, help="trials of the most variable cell")
     options = parser.parse_args()
     if not 2 <= min(options.repetitions, options.worst) <= max(vars(options).values()) <= 4000:
         parser.error("--repetitions and --worst must be from 2 to 4000")
@@ -110,13 +114,13 @@ def main():
         print(f"{points:11}" + "".join(f"{share:18.0%}" for share in shares))
     print("The last column is on the high side: it takes the largest of several rough variances.")
 
-    cell, largest, doubt = largest_standard_error(
-        full, variances[:, grid.swept_index], options.repetitions, options.worst
-    )
+    cell, largest, doubt = largest_standard_error(full, options.worst)
     print(
         f"\nninn's standard error in full_study reaches {largest:.5f} ({doubt:.5f}), at "
         f"{grid.situations[cell.situations[0]].name} with {grid.points[cell.size]} points.\n"
-        f"fast_study stops at {job.target_se}, or else at full_study's own repetitions."
+        f"fast_study stops at {job.target_se}, which that cell meets within "
+        f"{full.grid.job.repetitions * (largest / job.target_se) ** 2:,.0f} of its "
+        f"{job.repetitions:,} repetitions."
     )
 
 
