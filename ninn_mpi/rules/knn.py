@@ -49,7 +49,7 @@ class Votes:
         distances = np.ascontiguousarray(squared_distances(self.sample.points, points).T)
         if not np.isfinite(distances).all():
             raise FloatingPointError("a distance is not finite")
-        # Flat positions throughout: NumPy indexes with one array several times faster than with two.
+        # Flat positions throughout: NumPy indexes several times faster with one array than two.
         count, size = distances.shape
         nearest = np.empty((self.neighbors, count), np.intp)
         flat, row_starts = distances.reshape(-1), np.arange(0, distances.size, size)
