@@ -98,7 +98,7 @@ def test_a_faulty_plug_in_is_recorded_and_moves_no_other_rule(ninn):
     rules = [{"rule": "faulty:Guess", "name": f, "parameters": {"fault": f}} for f in faults]
     ninn(f"run {write_job()} --out reference.h5")
     write_job(rules=[*rules, "faulty:Guess", *CLASSICAL["rules"]])
-    ninn("run job.toml --out c.h5", ranks=3)
+    assert "Some fits failed" in ninn("run job.toml --out c.h5", ranks=3).err
     ninn("run job.toml --out alone.h5")
     assert_same_bits("c.h5", "alone.h5")
     cube = read("c.h5")

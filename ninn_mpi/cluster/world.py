@@ -155,6 +155,6 @@ def join_world() -> World:
             f"The launcher started {launched_size()} processes, but each sees an MPI world of "
             f"{size}: it does not match the MPI that mpi4py loaded ({' '.join(library.split())}). "
             "Use that MPI's own mpirun, or `srun --mpi=pmi2` for MPICH and `srun --mpi=pmix` for "
-            "Open MPI."
+            "Open MPI. In a shell from `srun --pty`, use mpirun."
         )
     return MpiWorld(MPI.COMM_WORLD) if size > 1 else World()

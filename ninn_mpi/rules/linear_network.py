@@ -94,7 +94,7 @@ def train(start: Layers, fitted: Sample, validation: Sample, stopping: EarlyStop
     )
     result = np.asarray(_fit(shape, stopping, weights, *parts), float)
     weights, facts = result[: len(weights)], result[len(weights) :]
-    status, epochs, best_epoch, met_goal = map(int, facts[:4])
+    status, (epochs, best_epoch, met_goal) = Status(int(facts[0])), map(int, facts[1:4])
     history = facts[4:].reshape(-1, 3)
     curve = np.append(initial, history[history[:, 2] > 0, 0] / (size * classes))
     stopped_early = epochs - best_epoch >= stopping.patience
@@ -105,7 +105,7 @@ def train(start: Layers, fitted: Sample, validation: Sample, stopping: EarlyStop
         for padded, layer in zip(_views(shape, weights), start, strict=True)
     )
     best = Layers(*unpadded) if best_epoch else start
-    return Trained(best, Status(status), curve[best_epoch], curve, stopped_early, not best_epoch)
+    return Trained(best, status, curve[best_epoch], curve, stopped_early, not best_epoch)
 
 
 def _views(shape: Shape, weights: Floats) -> tuple[Floats, Floats]:

@@ -145,7 +145,7 @@ class Grid:
             return rules
 
         def at(level: int) -> Rule:
-            return AtLevel(name=f"ninn.k{level}", rule_swept=swept, level=level)
+            return AtLevel(name=f"ninn at {level}", rule_swept=swept, level=level)  # no user's name
 
         rules = [at(swept.largest_level(self.points[size])) if r is swept else r for r in rules]
         return rules + [at(self.levels[index]) for index in task.levels]

@@ -47,7 +47,7 @@ class Coordinator:
     ) -> None:
         self._options, self._workers, self._stop = options, workers, stop
         self._resources = resources
-        self._ledger = Ledger()
+        self._ledger, self._run_had_failures = Ledger(), False
         self._shown = self._recorded = -np.inf
 
     def load(self) -> Study:
@@ -133,6 +133,7 @@ class Coordinator:
         for receipt in report.receipts:
             self._ledger.add(receipt.unit, receipt.checksums)
             self._run.trials += receipt.unit.trials
+            self._run_had_failures |= any(np.isnan(errors).any() for errors in receipt.errors)
 
     def _tick(self, progress: Progress) -> None:
         now, plan, run = time.monotonic(), self._plan, self._run
@@ -188,6 +189,8 @@ class Coordinator:
             say(f"Stopped by {self._stop.reason}: {stored}. Run the same command {again} to go on.")
         else:
             say(f"{out} is complete: {stored}.")
+        if self._run_had_failures:
+            say(f"Some fits failed. `ninn status {out}` says which, and why.")
 
 
 def _choose_writer(requested: str) -> str:
