@@ -53,7 +53,16 @@ time_limit_option = click.option(
     help="auto takes mpio where h5py has it.",
 )
 @click.option(
-    "--device", type=click.Choice(["cpu", "gpu"]), default="cpu", help="Where networks train."
+    "--device",
+    type=click.Choice(["cpu", "gpu", "batched-cpu"]),
+    default="cpu",
+    help="Where ninn and snn train. batched-cpu tries the GPU's way without one.",
+)
+@click.option(
+    "--slots",
+    type=click.IntRange(1, 4096),
+    metavar="N",
+    help="Fits that a GPU trains at once. Default: 256, or 4 on batched-cpu.",
 )
 def run(
     workers: int | None, time_limit: float | None, shard: tuple[int, int], **given: Any
@@ -63,7 +72,9 @@ def run(
     JOB is a job file, or the name of a shipped job such as smoke or full_study. Under mpirun or
     srun, rank 0 hands out the work and the other ranks do it.
     """
-    with ranks(workers, time_limit, given["device"]) as (world, stop):
+    if given["slots"] and given["device"] == "cpu":
+        raise UserError("--slots has no effect on --device cpu. Leave it out, or add --device gpu.")
+    with ranks(workers, time_limit) as (world, stop):
         from ninn_mpi.study.grid import Shard
         from ninn_mpi.workflows.run import RunOptions, run_job
 
@@ -71,9 +82,7 @@ def run(
 
 
 @contextmanager
-def ranks(
-    workers: int | None, time_limit: float | None, device: str = "cpu"
-) -> Iterator[tuple["World", "StopRequest"]]:
+def ranks(workers: int | None, time_limit: float | None) -> Iterator[tuple["World", "StopRequest"]]:
     """Starts or joins the processes of a run. Import NumPy only inside it."""
     from ninn_mpi.cluster.stop import StopRequest, ignore_stop_signals
 
@@ -87,7 +96,7 @@ def ranks(
     from ninn_mpi.cluster.environment import configure_process
     from ninn_mpi.cluster.world import join_world
 
-    configure_process(device)
+    configure_process()
     try:
         world = join_world()
         stop.listen()  # some MPI libraries take SIGUSR1 as they start
