@@ -26,6 +26,7 @@ class Population(NamedTuple):
     repeats: int = 1  # samples a patient
     correlation: float = 0.0  # within blocks of 20 genes
     depth: float = 0.0  # if given: counts, with the second class sequenced this much deeper
+    variation: float = 0.3  # of the counts' logarithms, between patients
 
     def draw(self, rng, sizes=None, repeats=None):
         repeats = repeats or self.repeats
@@ -41,7 +42,7 @@ class Population(NamedTuple):
         if self.depth:
             depths = self.depth**labels * rng.lognormal(0, 0.15, len(labels))
             values = rng.poisson(
-                np.geomspace(1, 3000, GENES) * np.exp(0.3 * values) * depths[:, None]
+                np.geomspace(1, 3000, GENES) * np.exp(self.variation * values) * depths[:, None]
             )
         return values.astype(float), labels, patients
 

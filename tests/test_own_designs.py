@@ -52,7 +52,7 @@ def test_counts_are_normalised_by_the_median_of_ratios_to_the_training_samples()
     normalised = COUNTS / depths[:, None]
     kept = (normalised[4:36] >= 10).sum(axis=0) >= 16
     assert 100 < kept.sum() < 180
-    found = prepared(COUNTS).all_genes(np.arange(40))
+    found = prepared(COUNTS, np.arange(40) % 2).all_genes(np.arange(40))  # classes of like depth
     np.testing.assert_allclose(found, np.log2((COUNTS[:, kept] + 0.5) / depths[:, None]))
 
 

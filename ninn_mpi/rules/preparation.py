@@ -8,7 +8,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers
 from ninn_mpi.rules.base import Sample
-from ninn_mpi.rules.counts import Depth, expressed_genes, logged
+from ninn_mpi.rules.counts import Depth, expressed_genes
 from ninn_mpi.rules.selection import Selection, gene_blocks
 
 
@@ -28,11 +28,13 @@ class Transform:
     scale: Floats | None
     depth: Depth | None
 
-    def __call__(self, table: Floats, factors: Floats | None = None) -> Floats:
-        """`factors` are the rows' depths, if they are at hand."""
-        values = np.asfortranarray(table[:, self.genes])
+    def __call__(self, table: Floats) -> Floats:
         if self.depth:
-            values = logged(values, self.depth.factors(table) if factors is None else factors)
+            return self.scaled(self.depth.logged(table, self.genes, self.depth.factors(table)))
+        return self.scaled(np.asfortranarray(table[:, self.genes]))
+
+    def scaled(self, values: Floats) -> Floats:
+        """Of its genes' values, which for counts are already logged."""
         values = np.where(np.isnan(values), self.centre, values)
         return values if self.scale is None else (values - self.centre) / self.scale
 
@@ -42,13 +44,16 @@ class Preparation:
 
     def __init__(self, table: Sample, rows: Integers, steps: Steps) -> None:
         self._table, self._rows, self._steps = table, rows, steps
-        self._depth = Depth.of(table.points, rows) if steps.counts else None
-        self._factors = self._depth.factors(table.points) if self._depth else None
+        self._depth: Depth | None = None
+        if steps.counts:
+            depth = Depth.of(table.points, rows)
+            self._factors = depth.factors(table.points)
+            self._depth = depth.evened(self._factors[rows], table.labels[rows])
 
     @cached_property
     def kept(self) -> Integers:
         """The genes that pass the filter of counts."""
-        if self._factors is None:
+        if not self._depth:
             return np.arange(self._table.points.shape[1])
         # So that a gene which only the smallest class expresses can pass.
         smallest = np.bincount(self._table.labels[self._rows]).min()
@@ -59,7 +64,10 @@ class Preparation:
         labels, classes = self._table.labels[self._rows], self._table.classes
 
         def columns(genes: Integers) -> Sample:
-            return Sample(_imputed(self._read(genes)), labels, classes)
+            values = self._table.points[np.ix_(self._rows, genes)]
+            if self._depth:
+                values = self._depth.logged_in_bulk(values, self._factors[self._rows], genes[0])
+            return Sample(_imputed(values), labels, classes)
 
         return self._steps.selection.rank(columns, self.kept, self._steps.most_genes)
 
@@ -68,14 +76,19 @@ class Preparation:
         return self._prepare(self.ranking)
 
     def all_genes(self, rows: Integers) -> Floats:
+        if self._depth and self._depth.common:  # a sample's draws run through all its genes
+            return np.ascontiguousarray(self._prepare(self.kept)[rows])
         prepared = np.empty((len(rows), len(self.kept)))
         for block in gene_blocks(np.arange(len(self.kept)), len(self._table.labels)):
             prepared[:, block[0] : block[-1] + 1] = self._prepare(self.kept[block])[rows]
         return prepared
 
     def transform(self, genes: Integers) -> Transform:
+        return self._fit(genes, self._read(genes))
+
+    def _fit(self, genes: Integers, values: Floats) -> Transform:
         # Gene by gene in memory, so that no gene's bits depend on how many others there are.
-        fitted = np.asfortranarray(_imputed(np.asfortranarray(self._read(genes))))
+        fitted = np.asfortranarray(_imputed(np.asfortranarray(values[self._rows])))
         scale = None
         if self._steps.standardize:
             # A gene that was constant taught nothing, so it is zero in every sample.
@@ -83,11 +96,13 @@ class Preparation:
         return Transform(genes, fitted.mean(axis=0), scale, self._depth)
 
     def _prepare(self, genes: Integers) -> Floats:
-        return self.transform(genes)(self._table.points, self._factors)
+        values = self._read(genes)
+        return self._fit(genes, values).scaled(values)
 
     def _read(self, genes: Integers) -> Floats:
-        values = self._table.points[np.ix_(self._rows, genes)]
-        return values if self._factors is None else logged(values, self._factors[self._rows])
+        if self._depth:
+            return self._depth.logged(self._table.points, genes, self._factors)
+        return np.asfortranarray(self._table.points[:, genes])
 
 
 def _imputed(values: Floats) -> Floats:

@@ -110,22 +110,21 @@ def _check_counts(values: Floats, samples: list[str]) -> None:
 
 
 def _describe_counts(sample: Sample) -> list[str]:
-    from scipy.stats import kruskal
-
     notes = [
         "The values are taken as RNA-seq counts (counts = false or --no-counts turns this off). "
         "Within each training set: depth is normalised by the median of ratios, genes are kept "
         f"if they reach {counts.LEAST_COUNT} counts in as many samples as the smallest class has, "
-        "and values become log2((count + 0.5) / depth)."
+        "and values become log2((count + 0.5) / depth). If its classes are more than "
+        f"{counts.UNEQUAL_DEPTHS} times apart in depth, reads are first thinned to a common depth."
     ]
-    totals = np.array([np.nansum(row) for row in sample.points])
-    by_class = [totals[sample.labels == label] for label in range(sample.classes)]
-    medians = [np.median(own) for own in by_class]
-    if max(medians) > 1.2 * min(medians) and kruskal(*by_class).pvalue < 0.05:
+    depth = counts.Depth.of(sample.points, np.arange(len(sample.labels)))
+    factors = depth.factors(sample.points)[:, 0]
+    if common := depth.evened(factors, sample.labels).common:
+        means = np.bincount(sample.labels, np.log(factors)) / np.bincount(sample.labels)
         notes.append(
-            f"The classes differ in depth (median totals {min(medians):,.0f} to "
-            f"{max(medians):,.0f}). Normalising evens out the means, but shallow samples stay "
-            "noisier, and a rule can learn that."
+            f"The classes differ in depth, by {np.exp(np.ptp(means)):.2f} times. So that no rule "
+            "learns the noise of shallow samples, reads are dropped at random from the deeper "
+            f"ones: the median sample keeps about {min(common / np.median(factors), 1):.0%}."
         )
     return notes
 
