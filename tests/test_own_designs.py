@@ -124,6 +124,15 @@ def test_a_batch_is_tested_without_its_patients(tmp_path):
         assert set(columns["who"][fold.training]) == set(range(14)) - set(columns["who"][tested])
 
 
+def test_a_summary_names_leave_one_batch_out(ninn):
+    write_data(".", COUNTS, LABELS, run=np.arange(40) % 4)
+    job = {"repetitions": 1, "rules": ["knn"], "expression": FILES | {"batch": "run"}}
+    ninn(f"run {write_job(base=job | {'cross_validation': {'by_batch': True}})} --out cube.h5")
+    said = ninn("summary cube.h5").out
+    assert "Leave-one-batch-out cross-validation" in said
+    assert "-fold" not in said
+
+
 @pytest.mark.parametrize(
     ("keys", "column", "message"),
     [

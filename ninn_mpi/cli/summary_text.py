@@ -43,11 +43,14 @@ def summary_tables(
         parts.append(_best_table(estimates, genes))
         estimates = [estimate for estimate in estimates if "." not in estimate.rule]
     if job.cross_validation:
+        design = (
+            "Leave-one-batch-out" if job.cross_validation.by_batch else f"{cube.grid.folds}-fold"
+        )
         for size in job.sample_sizes:
             if own := [estimate for estimate in estimates if estimate.sample_size == size]:
                 trained = "" if size == WHOLE_FOLD else f", training on {size} samples"
                 table = _table(own, "genes", lambda estimate: genes[estimate.situation], signed)
-                parts.append(f"{cube.grid.folds}-fold cross-validation{trained}\n{table}")
+                parts.append(f"{design} cross-validation{trained}\n{table}")
     else:
         bayes = _bayes_errors(cube)
         for name, group in groupby(estimates, lambda estimate: estimate.situation):
