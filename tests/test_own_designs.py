@@ -150,6 +150,16 @@ def test_impossible_designs(tmp_path, keys, column, message):
         )
 
 
+def test_missing_values_are_reported_and_an_empty_sample_is_refused(tmp_path):
+    values = np.log(COUNTS + 1)
+    values[3, :7] = values[5, 0] = np.nan
+    notes = write_data(tmp_path, values, LABELS).load().notes
+    assert any("(8)" in note and "'s3' lacks the most: 7 of 200" in note for note in notes)
+    values[3] = np.nan
+    with pytest.raises(UserError, match="no value at all for 's3'"):
+        write_data(tmp_path, values, LABELS).load()
+
+
 def test_only_columns_like_patients_or_batches_are_pointed_out():
     rng = np.random.default_rng(0)
     columns = {

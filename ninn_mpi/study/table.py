@@ -76,6 +76,7 @@ def load_table(settings: Expression, folder: Path) -> Table:
             f"The labels must hold 2 to {MAX_CLASSES} classes, not {len(classes)}: "
             f"{table.describe_classes()}."
         )
+    table.notes.extend(_check_missing(read.values, read.samples))
     if table.is_counts:
         _check_counts(read.values, read.samples)
         table.notes.extend(_describe_counts(table.sample))
@@ -93,6 +94,22 @@ def load_table(settings: Expression, folder: Path) -> Table:
         table.notes.append(describe_confounding(batch, labels))
     table.notes.extend(point_out_unused(read.annotations, [c.name for c in (groups, batch) if c]))
     return table
+
+
+def _check_missing(values: Floats, samples: list[str]) -> list[str]:
+    from ninn_mpi.data.formats.names import some
+
+    missing, names = np.array([np.isnan(row).sum() for row in values]), np.array(samples, object)
+    if (empty := missing == values.shape[1]).any():
+        raise UserError(
+            f"There is no value at all for {some(names[empty])}. Leave such samples out."
+        )
+    if not missing.any():
+        return []
+    return [
+        f"Missing values ({missing.sum():,}) become their gene's mean in each training set. "
+        f"{samples[missing.argmax()]!r} lacks the most: {missing.max():,} of {values.shape[1]:,}."
+    ]
 
 
 def _check_counts(values: Floats, samples: list[str]) -> None:
