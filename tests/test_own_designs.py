@@ -138,7 +138,7 @@ def test_a_summary_names_leave_one_batch_out(ninn):
     [
         ({"groups": "whom"}, PAIRS, "only 'who'"),
         ({"groups": "who"}, ["", *PAIRS[1:]], "empty for 's0'"),
-        ({"groups": "who"}, np.arange(40) // 10, "'c0' has 2 groups"),
+        ({"groups": "who"}, np.arange(40) // 10, "'c0' has 2 groups.* on. Leave that class"),
         ({"groups": "who"}, [*"aA" * 20], "letter cases"),
         ({"batch": "who"}, LABELS, "Without the batch '0'"),
     ],

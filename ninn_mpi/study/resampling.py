@@ -69,10 +69,11 @@ class Resampling:
         unit = "sample" if self._table.groups is None else "group"
         for name, count in zip(self.names.classes, class_sizes(self._data).tolist(), strict=True):
             if count < least:
+                fewer = "Use other folds, or leave" if count > FEWEST_IN_CLASS else "Leave"
                 raise UserError(
                     f"The class {name!r} has {count} {unit}{'s' * (count != 1)}, and {folds} folds "
-                    f"need {least}: one to test in each fold, and two to train on. Use other "
-                    "folds, or leave that class out."
+                    f"need {least}: one to test in each fold, and two to train on. {fewer} that "
+                    "class out: samples with an empty label are not used."
                 )
         samples = len(self.names.samples)
         sizes = self._check_sizes(samples + -samples // folds, samples - samples // folds)
