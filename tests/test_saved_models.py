@@ -97,6 +97,14 @@ def test_unfit_samples_are_named(cohort, tmp_path):
     refuses("no value in 's2'", np.where((np.arange(40) == 2)[:, None], np.nan, values))
 
 
+def test_values_per_million_are_not_taken_for_counts(cohort, tmp_path):
+    model, _ = fit_model(cohort[0], "slda", features=5)
+    values = cohort[0].load().sample.points
+    scaled = write_data(tmp_path, 1e6 * values / values.sum(axis=1, keepdims=True), [0] * 40)
+    assert "TPM" in predict(model, scaled.path)[1][-1]
+    assert "TPM" not in predict(model, cohort[0].path)[1][-1]
+
+
 def test_genes_of_one_name_are_never_swapped(tmp_path):
     values, labels, _ = Population(3).draw(np.random.default_rng(0))
     genes = ["twin", "twin", *GENES[2:]]

@@ -111,6 +111,11 @@ def predict(
         )
     values = table.values[:, [columns[gene] for gene in model.genes]]
     notes = table.notes + _check_values(model, values, np.array(table.samples, object))
+    if model.transform.depth and _is_per_million(table.values):
+        notes.append(
+            "Every sample sums to a million, as TPM and CPM do, but the model takes raw counts. "
+            "Do not trust these predictions."
+        )
     with np.errstate(all="ignore"):
         try:
             scores = model.scores(values)
@@ -135,6 +140,12 @@ def _read(model: Model, path: Path, samples_in: str | None) -> ExpressionTable:
     if best is None or (errors and set(best.genes).isdisjoint(model.genes)):
         best = read_expression(path, samples_in=samples_in)  # its own error, or its own guess
     return best._replace(notes=[note.replace(", as asked", "") for note in best.notes])
+
+
+def _is_per_million(values: Floats) -> bool:
+    return all(abs(np.nansum(row) / 1e6 - 1) < 1e-3 for row in values) and bool(
+        (values[0] % 1 > 0).any()
+    )
 
 
 def _check_values(model: Model, values: Floats, samples: np.ndarray) -> list[str]:
