@@ -13,12 +13,14 @@ def main():
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--classes", type=int, default=2)
     parser.add_argument("--counts", action="store_true")
+    parser.add_argument("--depth", type=float, default=1, help="of counts, from class to class")
     given = parser.parse_args()
     rng = np.random.default_rng(0)
     values, labels = rng.normal(size=(100, 20_000)), np.arange(100) % given.classes
     values[:, :50] += rng.normal(0, 0.5, (given.classes, 50))[labels]
     if given.counts:
-        values = rng.poisson(rng.lognormal(4, 2, 20_000) * np.exp(0.3 * values))
+        depths = given.depth ** labels[:, None]
+        values = rng.poisson(rng.lognormal(4, 2, 20_000) * np.exp(0.3 * values) * depths)
     with scratch_command(given.folder) as ninn:
         write_data(ninn.folder, values, labels)
         command = f"compare values.csv --labels labels.csv --workers {given.workers}"
