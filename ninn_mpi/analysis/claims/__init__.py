@@ -1,0 +1,1 @@
+"""The papers' findings as data, and what cubes say of them."""
