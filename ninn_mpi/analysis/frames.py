@@ -93,12 +93,12 @@ class Results:
         """The mean training MSE of Wang's networks. A fit that has ended keeps its last value."""
         with self._cross_validation() as cube:
             rows = [
-                (*key, epoch, mse)
+                (*key, epoch, *_mean_and_se(mse))
                 for key, (curves,) in _stored(cube, "training_curve")
-                for epoch, mse in zip(EPOCHS, curves.mean(axis=(0, 1), dtype=float), strict=True)
-                if not np.isnan(mse)
+                for epoch, mse in zip(EPOCHS, curves.mean(axis=1, dtype=float).T, strict=True)
+                if not np.isnan(mse).any()
             ]
-            return _marked(cube, pd.DataFrame(rows, columns=[*_KEYS, "epoch", "mse"]))
+            return _marked(cube, pd.DataFrame(rows, columns=[*_KEYS, "epoch", "mse", "se"]))
 
     def roc(self, situation: str, rule: str) -> pd.DataFrame:
         """Each class against the rest: the true positive rate, averaged over all test folds."""
@@ -116,6 +116,8 @@ class Results:
                 for label, name in enumerate(cube.grid.table.classes):
                     rates = [_true_positive_rates(s[:, label], y == label) for s, y in tests]
                     curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
+                    by_trial = np.reshape(rates, (len(dealt), -1, len(_ROC_GRID))).mean(axis=1)
+                    curve["se"] = Tally(len(_ROC_GRID)).add(by_trial.T).standard_error
                     frames.append(pd.DataFrame({"sample_size": key[1]} | curve))
             if not frames:
                 raise UserError(f"{self.path} holds no trial of {rule} on {situation}.")

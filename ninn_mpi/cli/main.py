@@ -5,7 +5,7 @@ import traceback
 
 import click
 
-from ninn_mpi.cli import cubes, inspect, jobs, run
+from ninn_mpi.cli import cubes, inspect, jobs, report, run
 from ninn_mpi.cluster.launcher import is_launched, launched_rank
 from ninn_mpi.errors import UserError
 
@@ -15,6 +15,7 @@ from ninn_mpi.errors import UserError
         *(run.run, jobs.plan, jobs.init, jobs.doctor),
         *(cubes.status, cubes.summary, cubes.export, cubes.merge, cubes.replay),
         inspect.inspect,
+        report.report,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

@@ -5,6 +5,7 @@ all that the paper ran there but sfc, whose claims stand apart.
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from ninn_mpi.analysis.claims.statement import (
     CLOSE_BEHIND,
@@ -101,7 +102,7 @@ SECTIONS = {
         Claim("rho 0, past the smallest samples (n >= 30): ninn beats knn",
               overall("ninn", LOWER, "knn", _in(_L, _BOTH, 0, (30, 100)))),
         Claim("Every rule errs more at rho 0.125 than at 0, and more again at 0.5",
-              [found for rule in ["ninn", *_RIVALS.split()] for less, more in ((0, .125), (.125, .5))
+              [found for rule in ["ninn", *_RIVALS.split()] for less, more in pairwise(_ANY)
                for found in overall(at(rule, correlation=less), LOWER, at(rule, correlation=more),
                                     _in(_L, _BOTH, 0))]),
         Claim("d 5: rho 0.125 costs sfc more than it costs lda or ninn",

@@ -8,7 +8,6 @@ hold if some comparison is shown to lie outside, which allows for the number of 
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -44,12 +43,12 @@ def judge_claims(*cubes: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
             studies[found.shipped_job] = found  # of two cubes of one job, the fuller
     verdicts, details = [], []
     with ExitStack() as stack:
-        opened = {name: stack.enter_context(Cube(Path(s.path))) for name, s in studies.items()}
+        opened = {name: stack.enter_context(Cube(s.path)) for name, s in studies.items()}
         for key, (paper, section, claim) in CLAIMS.items():
             if claim.study in opened:
                 verdict, rows = judge(claim, opened, TAIL)
                 verdicts.append({"claim": key, "paper": paper, "section": section} | verdict)
-                details += [{"claim": key} | row for row in rows]
+                details += [{"claim": key, "section": section} | row for row in rows]
     return pd.DataFrame(verdicts), pd.DataFrame(details)
 
 

@@ -1,0 +1,25 @@
+"""Figures of a cube, given as its path or as what `open_cube` returns. None needs pyplot."""
+
+from ninn_mpi.analysis.figures.curves import error_curves, noise_curves
+from ninn_mpi.analysis.figures.maps import peaking_surface, winner_map
+from ninn_mpi.analysis.figures.regions import decision_regions
+from ninn_mpi.analysis.figures.style import encode
+from ninn_mpi.analysis.figures.validation import (
+    protocol_curves,
+    rate_curves,
+    roc_curves,
+    training_curves,
+)
+
+__all__ = [
+    "decision_regions",
+    "encode",
+    "error_curves",
+    "noise_curves",
+    "peaking_surface",
+    "protocol_curves",
+    "rate_curves",
+    "roc_curves",
+    "training_curves",
+    "winner_map",
+]
