@@ -109,7 +109,9 @@ class Digest:
     @cached_property
     def shipped_job(self) -> str | None:
         """The shipped job that this cube is a run of, with any seed and any repetitions."""
-        return next((name for name, job in _shipped().items() if job == _essence(self.job)), None)
+        classes = len(self.grid.table.classes) if self.grid.table else 2
+        own = _essence(self.job, classes)
+        return next((n for n, job in _shipped().items() if _essence(job, classes) == own), None)
 
 
 Source = str | Path | Results | Digest
@@ -124,10 +126,11 @@ def digest(cube: Source) -> Digest:
 @cache
 def _shipped() -> dict[str, Job]:
     files = sorted(shipped_folder("jobs").glob("*.toml"))
-    return {file.stem: _essence(load_job(str(file), None)[0]) for file in files}
+    return {file.stem: load_job(str(file), None)[0] for file in files}
 
 
-def _essence(job: Job) -> Job:
-    table = job.expression and replace(job.expression, path="", labels="")
+def _essence(job: Job, classes: int) -> Job:
+    if table := job.expression:
+        table = replace(table, path="", labels="", selection=table.selection_for(classes).method)
     stopping = {"target_se": None, "target_rules": None, "min_repetitions": 0}
     return replace(job, repetitions=1, seed=0, expression=table, block_repetitions=1, **stopping)
