@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from ninn_mpi.arrays import Floats, Mask
 from ninn_mpi.cube.reader import Cube
+from ninn_mpi.study.grid import Grid
 from ninn_mpi.study.precision import Tally
 
 # With fewer, errors that happen to tie would pass for certainty.
@@ -44,6 +45,11 @@ class Difference(NamedTuple):
             return 0.0
         freedom = 1 / sum((part.value / total) ** 2 / part.freedom for part in self.variances)
         return -float(stdtrit(freedom, tail)) * math.sqrt(total)
+
+
+def knows_patients(grid: Grid) -> bool:
+    """A cross-validation stores each sample's predictions, but not which share a patient."""
+    return bool(grid.table) and not getattr(grid.job.expression, "groups", None)
 
 
 def patient_variance(shares: Floats) -> Variance:

@@ -128,8 +128,9 @@ class Results:
                 for label, name in enumerate(cube.grid.table.classes):
                     rates = [_true_positive_rates(s[:, label], y == label) for s, y in tests]
                     curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
-                    by_trial = np.reshape(rates, (len(dealt), -1, len(_ROC_GRID))).mean(axis=1)
-                    curve["se"] = Tally(len(_ROC_GRID)).add(by_trial.T).standard_error
+                    usable = np.flatnonzero([0 < np.mean(y == label) < 1 for _, y in tests])
+                    trials = np.resize(usable // cube.grid.folds, len(rates))
+                    curve["se"] = pd.DataFrame(rates).groupby(trials).mean().sem().to_numpy()
                     frames.append(pd.DataFrame({"sample_size": key[1]} | curve))
             if not frames:
                 raise UserError(f"{self.path} holds no trial of {rule} on {situation}.")

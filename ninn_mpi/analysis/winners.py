@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ninn_mpi.analysis.cells import CountedCell, counted_cells
-from ninn_mpi.analysis.difference import Difference, mistakes, patient_variance
+from ninn_mpi.analysis.difference import Difference, knows_patients, mistakes, patient_variance
 from ninn_mpi.cube.reader import Cube
 
 LEVEL = 0.95  # for all pairs of rules in one cell together
@@ -51,7 +51,7 @@ def _winner(cell: CountedCell, ranked: Sequence[Any]) -> Winner:
 
     def lead(row: int) -> Difference:
         values = errors[row] - errors[first]
-        if not cube.grid.table:
+        if not knows_patients(cube.grid):
             return Difference.of(values)
         theirs, ours = (
             mistakes(cube, cell.situation, cell.size, r, ~np.isnan(values)) for r in (row, first)

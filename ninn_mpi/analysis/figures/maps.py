@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 
+from ninn_mpi.analysis.difference import knows_patients
 from ninn_mpi.analysis.digest import Source, digest
 from ninn_mpi.analysis.figures import style
 from ninn_mpi.errors import UserError
@@ -20,7 +21,7 @@ def winner_map(cube: Source) -> Figure:
     if len(names) * len(sizes) > MOST_MAP_CELLS:
         raise UserError(f"A map shows at most {MOST_MAP_CELLS:,} situations x sample sizes.")
     notes = ["Solid: the lead over every other rule is clear at 95% in that cell. Pale: it is not."]
-    if cube.job.expression and not cube.grid.table:
+    if cube.job.expression and not knows_patients(cube.grid):
         notes.append("That is over splits of one table, not over patients.")
     width = 0.2 + 0.062 * max(4, *(len(style.text(rule)) for rule in winners["rule"]))
     size = max(len(sizes) * width, 3), max(0.19 * len(names), 0.6)

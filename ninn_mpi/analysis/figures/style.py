@@ -21,6 +21,7 @@ from ninn_mpi.errors import UserError
 # The colour-blind-safe palettes of Okabe and Ito, and of Paul Tol. Markers tell rules apart too.
 _RULES = {
     "ninn": ("#D55E00", "o", "-"),
+    "ninn_plus": ("#EE3377", "o", "--"),
     "snn": ("#E69F00", "s", "-"),
     "gk": ("#009E73", "^", "-"),
     "knn": ("#56B4E9", "v", "-"),

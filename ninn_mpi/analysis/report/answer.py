@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from ninn_mpi.analysis.difference import knows_patients
 from ninn_mpi.analysis.digest import Digest
 from ninn_mpi.analysis.report.parts import interval, listed
 from ninn_mpi.rules.base import AUTO
@@ -91,7 +92,7 @@ def allowance(cube: Digest) -> str:
     scope = "Monte Carlo error"
     if cube.job.expression:
         scope = "the splitting of this one table, but not for the sampling of patients"
-    if cube.grid.table:
+    if knows_patients(cube.grid):
         scope = "the splitting and for the sampling of patients"
     return f"Leads have 95% intervals that allow for {scope}."
 
