@@ -72,6 +72,8 @@ def remarks(cube: Digest, shaded: str = "Bands") -> list[str]:
     count = f"{most:,}" if fewest == most else f"{fewest:,} to {most:,}"
     over = f"{count} splits of one table, not over patients"
     found = [f"{shaded}: 95% intervals over {over if cube.job.expression else f'{count} trials'}."]
+    if most == 1:
+        found = ["One repetition, so no intervals."]
     if cube.job.is_optimistic:
         found.append("Published protocol: optimistic, since test samples helped to choose genes.")
     if cube.has_candidates:
