@@ -126,7 +126,10 @@ class Results:
                     for fold in range(cube.grid.folds)
                 ]
                 for label, name in enumerate(cube.grid.table.classes):
-                    rates = [_true_positive_rates(s[:, label], y == label) for s, y in tests]
+                    # A fold of whole groups or batches may lack a class.
+                    sides = [(s[:, label], y == label) for s, y in tests]
+                    rates = [_true_positive_rates(s, m) for s, m in sides if 0 < m.mean() < 1]
+                    rates = rates or [_ROC_GRID * np.nan]
                     curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
                     usable = np.flatnonzero([0 < np.mean(y == label) < 1 for _, y in tests])
                     trials = np.resize(usable // cube.grid.folds, len(rates))
@@ -150,14 +153,15 @@ class Results:
                 ranked = cube.datasets["gene_ranking"][size, :, :, : min(count, len(axes["gene"]))]
                 chosen = ranked[done & (ranked >= 0).all(axis=(1, 2))]
                 genes, times = np.unique(chosen, return_counts=True)
+                ranks = np.bincount(chosen.ravel(), np.indices(chosen.shape)[-1].ravel())[genes]
+                order = np.lexsort((ranks, -times))  # equal shares go by mean rank
+                genes, times = genes[order], times[order]
                 frame = {
                     "sample_size": axes["sample_size"][size],
                     "gene": [axes["gene"][gene] for gene in genes],
                     "share": times / max(len(chosen) * cube.grid.folds, 1),
                 }
-                frames.append(
-                    pd.DataFrame(frame).sort_values("share", ascending=False, kind="stable")
-                )
+                frames.append(pd.DataFrame(frame))
             return _marked(cube, pd.concat(frames, ignore_index=True))
 
     def _cross_validation(self) -> Cube:

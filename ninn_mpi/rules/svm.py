@@ -26,6 +26,7 @@ class Machines(Rule, frozen=True, tag="svm_fixed"):
     scale: Positive = 1.0
     penalty: Positive = 1.0
     all_genes: bool = False
+    balanced: bool = False  # both sides of a machine weigh the same
 
     @property
     def uses_all_genes(self) -> bool:  # type: ignore[override]
@@ -43,6 +44,7 @@ class Machines(Rule, frozen=True, tag="svm_fixed"):
         machine = SVC(
             C=self.penalty, kernel="precomputed", max_iter=_ITERATIONS_A_POINT * len(kernel)
         )
+        machine.class_weight = "balanced" if self.balanced else None
         with (
             sklearn.config_context(assume_finite=True, skip_parameter_validation=True),
             warnings.catch_warnings(action="ignore", category=ConvergenceWarning),

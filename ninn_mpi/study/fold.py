@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers, Streams
-from ninn_mpi.data.folds import deal_inner_folds
+from ninn_mpi.data.groups import deal_inner_groups
 from ninn_mpi.rules.base import Sample
 from ninn_mpi.rules.preparation import Preparation, Steps
 
@@ -45,15 +45,15 @@ class Fold:
             training, test = map(self.preparation.all_genes, (self.training, self.test))
         else:
             training, test = (np.array(part[:, :genes], order="C") for part in self._selected)
-        labels = self.table.labels
-        sample = Sample(training, labels[self.training], self.table.classes)
-        return Split(sample, test, labels[self.test])
+        sample = self.table.with_points(training, self.training)
+        return Split(sample, test, self.table.labels[self.test])
 
     def inner(self, folds: int) -> list["Fold"]:
         """A cross-validation of the training set. Each part selects and scales for itself."""
         if self._inner is None:
-            rows = self.training
-            dealt = deal_inner_folds(self.table.labels[rows], folds, self.streams("inner folds"))
+            rows, labels, groups = self.training, self.table.labels, self.table.groups
+            groups = None if groups is None else groups[rows]
+            dealt = deal_inner_groups(labels[rows], groups, folds, self.streams("inner folds"))
             self._inner = [
                 Fold(
                     self.table,
