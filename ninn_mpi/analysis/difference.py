@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from ninn_mpi.analysis.bootstrap import WIDENING
 from ninn_mpi.arrays import Floats, Mask
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.study.grid import Grid
@@ -49,18 +50,18 @@ class Difference(NamedTuple):
 
 def knows_patients(grid: Grid) -> bool:
     """A cross-validation stores each sample's predictions, but not which share a patient."""
-    return bool(grid.table) and not getattr(grid.job.expression, "groups", None)
+    return bool(grid.table and grid.job.expression and not grid.job.expression.groups)
 
 
 def patient_variance(shares: Floats) -> Variance:
     """Of the mean of each patient's share in a difference, had other patients been recruited.
 
-    A bootstrap over patients would give squares / N^2. Half a patient is added on either side, so
-    that rules which never disagreed are not certain to be equal. The sum is doubled because a
-    patient also trains the rules, which on data without signal matters as much as being tested.
+    This is the variance of `Bootstrap` in closed form: its draws cannot resolve the tails that a
+    table of claims needs. Half a patient is added on either side, so that rules which never
+    disagreed are not certain to be equal.
     """
     squares = float(np.square(shares - shares.mean()).sum())
-    return Variance(2 * (squares + 1) / len(shares) ** 2, len(shares) - 1)
+    return Variance(WIDENING * (squares + 1) / len(shares) ** 2, len(shares) - 1)
 
 
 def mistakes(cube: Cube, situation: int, size: int, rule: int, kept: Mask) -> Floats:

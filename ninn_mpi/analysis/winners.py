@@ -8,11 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ninn_mpi.analysis.bootstrap import LEVEL
 from ninn_mpi.analysis.cells import CountedCell, counted_cells
 from ninn_mpi.analysis.difference import Difference, knows_patients, mistakes, patient_variance
 from ninn_mpi.cube.reader import Cube
-
-LEVEL = 0.95  # for all pairs of rules in one cell together
 
 
 class Winner(NamedTuple):
