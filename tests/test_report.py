@@ -143,7 +143,8 @@ def test_tables_hold_no_formula_and_mark_the_published_protocol(report):
 
 def test_the_published_table_has_each_rule_s_best_candidate(report, validations):
     rates = 1 - read(validations[1], ["error"])["error"][:, 0].astype(float).mean(axis=-1)
-    table = pd.read_csv(report / "tables/published-best.csv")
+    table = pd.read_csv(report / "tables/published-best.csv", index_col="rule")
+    table = table.loc[["omlp", "cmlp", "knn_tuned"]]
     expected = rates[:, 0].max(), rates[:, 1].max(), rates[:, 2:].max()
     assert table["best_rate_(optimistic)"].tolist() == pytest.approx(expected, abs=1e-6)
 
