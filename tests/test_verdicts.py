@@ -21,11 +21,12 @@ from ninn_mpi.analysis.claims.verdicts import (
     judge_claims,
 )
 from ninn_mpi.analysis.difference import Difference, patient_variance
-from ninn_mpi.analysis.digest import Digest
+from ninn_mpi.analysis.digest import Digest, shipped_job_of
 from ninn_mpi.analysis.report import write_report
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.study.grid import Grid, TableNames
 from ninn_mpi.study.job_file import load_job
+from ninn_mpi.study.trial import open_study
 from tests.studies import CLASSICAL, read, write_table
 
 XOR = cells("xor", [5], [0], [10, 20])
@@ -170,3 +171,8 @@ def test_claims_are_judged_on_a_shipped_job_and_on_no_other(cube, tmp_path):
     with h5py.File(shutil.copy(path, tmp_path / "other.h5"), "r+") as other:
         other.attrs["job"] = other.attrs["job"].replace('"test_points":600', '"test_points":60')
     assert Digest(tmp_path / "other.h5").shipped_job is None
+
+
+@pytest.mark.parametrize("study", ["patient_study", "patient_folds", "cns_study", "srbct_study"])
+def test_a_shipped_job_is_recognised_once_its_table_is_read(study, shared_data):
+    assert shipped_job_of(open_study(*load_job(study, shared_data, 3)).grid) == study

@@ -15,6 +15,7 @@ from ninn_mpi.analysis.winners import winners
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.errors import UserError
 from ninn_mpi.rules.base import AUTO
+from ninn_mpi.study.grid import Grid
 from ninn_mpi.study.job import WHOLE_FOLD, Job
 from ninn_mpi.study.job_file import load_job, shipped_folder
 
@@ -108,10 +109,7 @@ class Digest:
 
     @cached_property
     def shipped_job(self) -> str | None:
-        """The shipped job that this cube is a run of, with any seed and any repetitions."""
-        classes = len(self.grid.table.classes) if self.grid.table else 2
-        own = _essence(self.job, classes)
-        return next((n for n, job in _shipped().items() if _essence(job, classes) == own), None)
+        return shipped_job_of(self.grid)
 
 
 Source = str | Path | Results | Digest
@@ -123,6 +121,13 @@ def digest(cube: Source) -> Digest:
     return Digest(cube.path if isinstance(cube, Results) else cube)
 
 
+def shipped_job_of(grid: Grid) -> str | None:
+    """The shipped job that this is a run of, with any seed and any repetitions."""
+    classes = len(grid.table.classes) if grid.table else 2
+    own = _essence(grid.job, classes)
+    return next((name for name, job in _shipped().items() if _essence(job, classes) == own), None)
+
+
 @cache
 def _shipped() -> dict[str, Job]:
     files = sorted(shipped_folder("jobs").glob("*.toml"))
@@ -131,6 +136,8 @@ def _shipped() -> dict[str, Job]:
 
 def _essence(job: Job, classes: int) -> Job:
     if table := job.expression:
-        table = replace(table, path="", labels="", selection=table.selection_for(classes).method)
+        # A cube holds what "auto" came to, and no shipped table is of counts.
+        method, counts = table.selection_for(classes).method, table.counts is True
+        table = replace(table, path="", labels="", selection=method, counts=counts)
     stopping = {"target_se": None, "target_rules": None, "min_repetitions": 0}
     return replace(job, repetitions=1, seed=0, expression=table, block_repetitions=1, **stopping)
