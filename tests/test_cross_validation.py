@@ -160,6 +160,20 @@ def test_the_frames_give_what_the_paper_s_figures_need(ninn):
     assert set(genes.gene[:3]) <= {f"g{number}" for number in range(6)}
 
 
+def test_a_class_between_two_others_has_a_high_az(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    grades = np.arange(36) % 3
+    values = np.random.default_rng(0).normal(size=(36, 5)) + 5 * grades[:, None]
+    (result,) = trial(table_job(values, grades, [5], rules=["omlp_untrained"])).results[0]
+    assert result.held_out[1].tolist() == [1, 1, 1]
+
+
+def test_a_sample_too_small_to_tune_on_fails_and_takes_no_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (result,) = trial(table_job(*signal(), [5], rules=["knn_tuned"], sample_sizes=[6])).results[0]
+    assert "no training sample can be held out" in result.message
+
+
 def test_gene_shares_do_not_depend_on_how_a_cube_grew(ninn):
     first = table_job(*signal(), [3], rules=["lda"], repetitions=30, target_se=1e-6)
     first |= {"min_repetitions": 10, "block_repetitions": 10, "target_rules": ["lda"]}

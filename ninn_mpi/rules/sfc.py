@@ -27,6 +27,8 @@ class StrongFeature(Rule, frozen=True, tag="sfc"):
             raise ValueError(f"it is for two classes, not {sample.classes}")
         size, features = sample.points.shape
         variance = self.spread**2 * max(own.variances.max() for own in class_moments(sample))
+        if not variance:
+            raise ValueError("the training points of neither class vary")
         centre, share = mean_of(sample.points), np.count_nonzero(sample.labels) / size
         centred = sample.points - centre
         weights = np.linalg.solve(

@@ -68,6 +68,8 @@ def _check_rules(job: Job) -> None:
     _check_distinct("rules", job.rule_names, " Give each its own `name`.")
     features = {situation.features for situation in list_situations(job)}
     for rule in job.rules:
+        if len(rule.name) > 64:  # a candidate's, which the schema has not seen
+            raise UserError(f"the name {rule.name} is over 64 characters. Shorten its rule's.")
         if METHODS.get(rule.name.lower(), type(rule)) is not type(rule):
             raise UserError(f"the name {rule.name!r} belongs to another built-in rule.")
         if unknown := sorted(set(rule.features or ()) - features):

@@ -18,6 +18,7 @@ from ninn_mpi.rules.selection import Method
 from ninn_mpi.rules.svm import Kernel
 from ninn_mpi.rules.training_settings import EarlyStopping, Training
 from ninn_mpi.study.checks import check_job
+from ninn_mpi.study.grid import auto_counts
 from ninn_mpi.study.job import (
     CrossValidation,
     Expression,
@@ -129,16 +130,21 @@ def _convert(table: Mapping[str, Any]) -> Job:
 def _spell_out_choices(job: Job) -> Job:
     """The published protocol chooses on the test folds, so every candidate is run and stored."""
 
-    def counts(features: tuple[int, ...]) -> tuple[int, ...]:
-        listed = (job.tuning.gene_counts if count == AUTO else [count] for count in features)
+    def counts(features: Iterable[int], auto: Iterable[int]) -> tuple[int, ...]:
+        listed = (auto if count == AUTO else [count] for count in features)
         return tuple(dict.fromkeys(count for some in listed for count in some))
 
-    rules: list[Any] = [
-        replace(candidate, features=rule.features and counts(rule.features))
-        for rule in job.rules
-        for candidate in rule.candidates()
-    ]
-    table = job.expression and replace(job.expression, features=counts(job.expression.features))
+    if not job.expression:
+        return job
+    rules: list[Any] = []
+    for rule in job.rules:
+        if "." in rule.name:
+            raise UserError(f"rename {rule.name}: under this protocol a dot marks a candidate.")
+        own = counts(rule.features or job.expression.features, auto_counts(job, rule))
+        rules += [replace(candidate, features=own) for candidate in rule.candidates()]
+    used = {count for rule in rules for count in rule.features}
+    listed = counts(job.expression.features, job.tuning.gene_counts)
+    table = replace(job.expression, features=tuple(count for count in listed if count in used))
     return replace(job, rules=tuple(rules), expression=table)
 
 

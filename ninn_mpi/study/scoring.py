@@ -9,6 +9,7 @@ import numpy as np
 from ninn_mpi.arrays import Floats, Integers
 from ninn_mpi.errors import ENVIRONMENT_ERRORS
 from ninn_mpi.rules.base import Fit, Learning, Rule, best_class
+from ninn_mpi.rules.scores import log_odds
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.fold import Fold, Split
 from ninn_mpi.study.job import Job
@@ -54,6 +55,9 @@ def try_rule(
             scores = fit.scores(points)
             ranked_first = best_class(scores)
             predicted = fit.decide(points) if fit.decide else ranked_first
+            if fit.learning:
+                # The output of a class that lies between two others peaks beyond them.
+                scores = log_odds(scores)
         else:
             scores, predicted = points[:0], _predict_in_blocks(fit, points)
     except ENVIRONMENT_ERRORS:

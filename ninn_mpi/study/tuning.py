@@ -32,6 +32,8 @@ def choose(
     if tuning.measure == "balanced_error":
         costs = 1 / np.bincount(labels)
     losses = np.zeros((len(counts), len(candidates)))
+    if not fold.inner(tuning.folds):
+        raise ValueError("no training sample can be held out to choose the rule's settings")
     for inner in fold.inner(tuning.folds):
         for row, count in enumerate(counts):
             sample, points, truth = inner.split(count)
@@ -47,5 +49,7 @@ def choose(
                     wrong = np.ones(len(truth), bool)
                 losses[row, column] += costs[truth[wrong]].sum()
             del sample, points  # on all genes, they are most of a worker's memory
+    if np.isinf(losses).all():
+        raise ValueError("none of the rule's settings can run on the inner training sets")
     row, column = divmod(int(losses.round(9).argmin()), len(candidates))
     return column, counts[row]
