@@ -229,6 +229,7 @@ def test_every_output_of_the_published_protocol_says_that_it_is_optimistic(ninn)
     job = table_job(*signal(), ["auto"], rules=rules, protocol="published")
     write_job(base=job, tuning={"gene_counts": [1, 6]})
     assert "Optimistic" in ninn("run job.toml --out c.h5").err
+    assert "knn_tuned.k1, knn_tuned.k5" in ninn("run job.toml --out c.h5 --redo knn_tuned").err
     replay = "replay c.h5 --situation values-d6 --sample-size all --repetition 0"
     for command in "status c.h5", "summary c.h5", "summary c.h5 --versus lda", replay:
         assert "optimistic" in ninn(command).out.lower()

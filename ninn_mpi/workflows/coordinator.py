@@ -54,7 +54,14 @@ class Coordinator:
         options = self._options
         job, self._folder = load_job(options.job, options.data, options.repetitions)
         study = open_study(job, self._folder, code_folders(options.job), options.shard)
-        if unknown := sorted(set(options.redo) - set(job.rule_names)):
+        # A rule's name stands for all of its candidates, where each runs as a rule.
+        named = {
+            asked: [name for name in job.rule_names if name == asked]
+            or [name for name in job.rule_names if name.startswith(f"{asked}.")]
+            for asked in options.redo
+        }
+        self._options = options._replace(redo=tuple(n for found in named.values() for n in found))
+        if unknown := [asked for asked, found in named.items() if not found]:
             raise UserError(
                 f"--redo {unknown[0]}: the job's rules are {', '.join(job.rule_names)}."
             )
