@@ -160,6 +160,20 @@ def test_the_frames_give_what_the_paper_s_figures_need(ninn):
     assert set(genes.gene[:3]) <= {f"g{number}" for number in range(6)}
 
 
+def test_a_class_between_two_others_has_a_high_az(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    grades = np.arange(36) % 3
+    values = np.random.default_rng(0).normal(size=(36, 5)) + 5 * grades[:, None]
+    (result,) = trial(table_job(values, grades, [5], rules=["omlp_untrained"])).results[0]
+    assert result.held_out[1].tolist() == [1, 1, 1]
+
+
+def test_a_sample_too_small_to_tune_on_fails_and_takes_no_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (result,) = trial(table_job(*signal(), [5], rules=["knn_tuned"], sample_sizes=[6])).results[0]
+    assert "no training sample can be held out" in result.message
+
+
 def test_gene_shares_do_not_depend_on_how_a_cube_grew(ninn):
     first = table_job(*signal(), [3], rules=["lda"], repetitions=30, target_se=1e-6)
     first |= {"min_repetitions": 10, "block_repetitions": 10, "target_rules": ["lda"]}
@@ -215,6 +229,7 @@ def test_every_output_of_the_published_protocol_says_that_it_is_optimistic(ninn)
     job = table_job(*signal(), ["auto"], rules=rules, protocol="published")
     write_job(base=job, tuning={"gene_counts": [1, 6]})
     assert "Optimistic" in ninn("run job.toml --out c.h5").err
+    assert "knn_tuned.k1, knn_tuned.k5" in ninn("run job.toml --out c.h5 --redo knn_tuned").err
     replay = "replay c.h5 --situation values-d6 --sample-size all --repetition 0"
     for command in "status c.h5", "summary c.h5", "summary c.h5 --versus lda", replay:
         assert "optimistic" in ninn(command).out.lower()
