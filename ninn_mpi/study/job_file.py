@@ -137,8 +137,10 @@ def _spell_out_choices(job: Job) -> Job:
     if not job.expression:
         return job
     rules: list[Any] = []
+    # As the job that a cube stores is, which a report prints so that it can be run again.
+    is_spelled_out = all(rule.features and len(rule.candidates()) == 1 for rule in job.rules)
     for rule in job.rules:
-        if "." in rule.name:
+        if "." in rule.name and not is_spelled_out:
             raise UserError(f"rename {rule.name}: under this protocol a dot marks a candidate.")
         own = counts(rule.features or job.expression.features, auto_counts(job, rule))
         rules += [replace(candidate, features=own) for candidate in rule.candidates()]
