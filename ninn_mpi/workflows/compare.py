@@ -85,6 +85,7 @@ class _Folder:
     def tabulate(self) -> None:
         from ninn_mpi.analysis.comparison import comparison_tables
         from ninn_mpi.analysis.comparison_text import describe_comparison
+        from ninn_mpi.analysis.report import write_report
         from ninn_mpi.analysis.spreadsheet import to_csv
         from ninn_mpi.cube.reader import Cube
 
@@ -92,13 +93,15 @@ class _Folder:
             cube, *by_batch = (stack.enter_context(Cube(self.cube(stem))) for stem in self._jobs)
             tables = comparison_tables(cube, self._table, *by_batch)
             text = describe_comparison(tables, cube, self._table, self._notes)
-        text += f"\n\nThe tables, the job and its cube are in {self._path}.{self._advice(tables)}"
+        text += f"\n\nThe tables, the job, its cube and report/index.html are in {self._path}."
+        text += f"{self._advice(tables)}"
         files = {f"{name}.csv": to_csv(frame) for name, frame in tables.items()}
         try:
             for name, content in (files | {"summary.txt": f"{text}\n"}).items():
                 (self._path / name).write_bytes(content.encode())
         except OSError as error:
             raise self._cannot_write(error) from error
+        write_report([self.cube(stem) for stem in self._jobs], self._path / "report", answer=text)
         self.result = Comparison(tables, text)
 
     def _advice(self, tables: "Tables") -> str:
