@@ -105,12 +105,12 @@ class Results:
         """The mean training MSE of Wang's networks. A fit that has ended keeps its last value."""
         with self._cross_validation() as cube:
             rows = [
-                (*key, epoch, mse)
+                (*key, epoch, *_mean_and_se(mse))
                 for key, (curves,) in _stored(cube, "training_curve")
-                for epoch, mse in zip(EPOCHS, curves.mean(axis=(0, 1), dtype=float), strict=True)
-                if not np.isnan(mse)
+                for epoch, mse in zip(EPOCHS, curves.mean(axis=1, dtype=float).T, strict=True)
+                if not np.isnan(mse).any()
             ]
-            return _marked(cube, pd.DataFrame(rows, columns=[*_KEYS, "epoch", "mse"]))
+            return _marked(cube, pd.DataFrame(rows, columns=[*_KEYS, "epoch", "mse", "se"]))
 
     def roc(self, situation: str, rule: str) -> pd.DataFrame:
         """Each class against the rest: the true positive rate, averaged over all test folds."""
@@ -131,6 +131,9 @@ class Results:
                     rates = [_true_positive_rates(s, m) for s, m in sides if 0 < m.mean() < 1]
                     rates = rates or [_ROC_GRID * np.nan]
                     curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
+                    usable = np.flatnonzero([0 < np.mean(y == label) < 1 for _, y in tests])
+                    trials = np.resize(usable // cube.grid.folds, len(rates))
+                    curve["se"] = pd.DataFrame(rates).groupby(trials).mean().sem().to_numpy()
                     frames.append(pd.DataFrame({"sample_size": key[1]} | curve))
             if not frames:
                 raise UserError(f"{self.path} holds no trial of {rule} on {situation}.")
