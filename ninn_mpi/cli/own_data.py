@@ -57,6 +57,7 @@ def compare(out: Path | None, workers: int | None, time_limit: float | None, **g
         design = Design(**{key: given.pop(key) for key in Design._fields})
         if result := compare(Data(**given), design, out, world, stop):
             click.echo(result.text)
+            result.write_report()
 
 
 @click.command()

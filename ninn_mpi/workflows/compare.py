@@ -23,6 +23,12 @@ if TYPE_CHECKING:
 class Comparison(NamedTuple):
     tables: "Tables"
     text: str
+    cubes: list[Path]
+
+    def write_report(self) -> None:
+        from ninn_mpi.analysis.report import write_report
+
+        write_report(self.cubes, self.cubes[0].with_name("report"), answer=self.text)
 
 
 def compare(
@@ -85,7 +91,6 @@ class _Folder:
     def tabulate(self) -> None:
         from ninn_mpi.analysis.comparison import comparison_tables
         from ninn_mpi.analysis.comparison_text import describe_comparison
-        from ninn_mpi.analysis.report import write_report
         from ninn_mpi.analysis.spreadsheet import to_csv
         from ninn_mpi.cube.reader import Cube
 
@@ -101,8 +106,7 @@ class _Folder:
                 (self._path / name).write_bytes(content.encode())
         except OSError as error:
             raise self._cannot_write(error) from error
-        write_report([self.cube(stem) for stem in self._jobs], self._path / "report", answer=text)
-        self.result = Comparison(tables, text)
+        self.result = Comparison(tables, text, [self.cube(stem) for stem in self._jobs])
 
     def _advice(self, tables: "Tables") -> str:
         (winner,) = tables["winner"].itertuples()

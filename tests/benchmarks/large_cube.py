@@ -20,7 +20,7 @@ from tests.benchmarks.measuring import (
     timed,
 )
 
-PARTS = "cubes", "worker", "commands"
+PARTS = "cubes", "worker", "commands", "two"
 # The first model's trials: both networks at every sample size, and so every compiled shape.
 TRIALS_FOR_EVERY_SHAPE = 60
 
@@ -94,6 +94,15 @@ def measure_commands(ninn):
         show(f"The smoke job on 4 ranks, {cache} cache", f"{seconds:.1f} s")
 
 
+def measure_two_workers(ninn):
+    print("\nThe same 1,800 trials of the full study, from a warm cache")
+    timed(ninn, "plan full_study --calibrate 3s")
+    one, two = (
+        timed(ninn, f"run full_study --repetitions 5 --out {n}.h5 --workers {n}")[0] for n in (1, 2)
+    )
+    show("One worker, two workers", f"{one:.1f} s, {two:.1f} s: {one / two:.2f}x")
+
+
 def main():
     parser = argument_parser(__doc__)
     parser.add_argument("--only", choices=PARTS, help="one part (default: all)")
@@ -108,6 +117,8 @@ def main():
             measure_worker(ninn, options.repetitions, options.trials)
         if "commands" in parts:
             measure_commands(ninn)
+        if "two" in parts:
+            measure_two_workers(ninn)
 
 
 if __name__ == "__main__":
