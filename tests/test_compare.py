@@ -131,3 +131,4 @@ def test_the_tutorial_runs_as_printed(tmp_path):
     assert rules.low["slda"] <= float(done.stdout.split()[-1]) <= rules.high["slda"] < 0.3
     assert {"ninn", "ninn_plus", "logistic", "linear_svm"} < set(rules.index)
     assert "EXTRAPOLATION" in done.stdout
+    assert "EXTRAPOLATION" in (tmp_path / "result" / "report" / "index.html").read_text()

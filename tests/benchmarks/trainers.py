@@ -47,7 +47,10 @@ def timed(trainer, samples, **options):
 
     from ninn_mpi.rules.training_settings import Training
 
-    problems = [(*sample, np.random.default_rng(seed)) for seed, sample in enumerate(samples)]
+    problems = [
+        (s.points, s.labels, s.classes, np.random.default_rng(seed))
+        for seed, s in enumerate(samples)
+    ]
     start = time.process_time()
     fits = [trainer(*problem, Training(), **options) for problem in problems]
     return (time.process_time() - start) / len(fits), fits
