@@ -9,6 +9,7 @@ import pandas as pd
 
 from ninn_mpi.analysis.comparison import WINNER, Tables, fewest_ranked, training_size
 from ninn_mpi.cube.reader import Cube
+from ninn_mpi.rules.base import family
 from ninn_mpi.study.table import Table
 from ninn_mpi.text import aligned, shown
 
@@ -58,7 +59,7 @@ def _range(row: Any, sign: str = "") -> str:
 def _caveats(tables: Tables, cube: Cube, table: Table) -> Iterator[str]:
     sizes = np.bincount(table.sample.labels)
     rules = (rule for rule in cube.grid.job.rules if not rule.weighs_classes_equally)
-    leaning = ", ".join(dict.fromkeys(rule.name.partition(".")[0] for rule in rules))
+    leaning = ", ".join(dict.fromkeys(family(rule.name) for rule in rules))
     if leaning and sizes.max() > _UNEQUAL_CLASSES * sizes.min():
         yield (
             f"The classes differ in size. These rules follow the training shares, and so favour "

@@ -12,6 +12,7 @@ from scipy.stats import rankdata
 from ninn_mpi.analysis.bootstrap import Bootstrap, Estimate, Measure
 from ninn_mpi.arrays import Array, Floats, Integers
 from ninn_mpi.cube.reader import Cube
+from ninn_mpi.rules.base import family
 from ninn_mpi.rules.status import Status
 
 
@@ -63,7 +64,7 @@ class Contest:
         genes = cube.grid.situations[situation].features
         if cube.grid.job.rules[row].uses_all_genes:
             genes = len(cube.grid.axes["gene"])
-        return Configuration(name.partition(".")[0], name, genes, situation, row, problem)
+        return Configuration(family(name), name, genes, situation, row, problem)
 
     def _read(self, name: str) -> Array:
         dataset = self._cube.datasets[name]

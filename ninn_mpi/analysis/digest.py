@@ -14,7 +14,7 @@ from ninn_mpi.analysis.summary import best_candidates
 from ninn_mpi.analysis.winners import winners
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.errors import UserError
-from ninn_mpi.rules.base import AUTO
+from ninn_mpi.rules.base import AUTO, family
 from ninn_mpi.study.grid import Grid
 from ninn_mpi.study.job import WHOLE_FOLD, Job
 from ninn_mpi.study.job_file import load_job, shipped_folder
@@ -61,7 +61,7 @@ class Digest:
         return is_tuned_afterwards and any("." in name for name in self.job.rule_names)
 
     def _family(self, name: str) -> str:
-        return name.partition(".")[0] if self.has_candidates else name
+        return family(name) if self.has_candidates else name
 
     @cached_property
     def rules(self) -> list[str]:

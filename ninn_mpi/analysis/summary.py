@@ -7,6 +7,7 @@ from ninn_mpi.analysis.cells import count_by_row, counted_cells
 from ninn_mpi.analysis.completion import completion
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.errors import UserError
+from ninn_mpi.rules.base import family
 from ninn_mpi.rules.status import Status
 from ninn_mpi.study.grid import WHOLE
 from ninn_mpi.study.job import OPTIMISTIC
@@ -74,7 +75,7 @@ def best_candidates(estimates: Iterable[Estimate]) -> list[Estimate]:
     """The paper's choice, made on the test folds: a rule's best gene count and candidate."""
     best: dict[tuple[int, str], Estimate] = {}
     for estimate in estimates:
-        key = estimate.sample_size, estimate.rule.partition(".")[0]
+        key = estimate.sample_size, family(estimate.rule)
         if estimate.trials and (key not in best or estimate.mean < best[key].mean):
             best[key] = estimate
     return list(best.values())

@@ -1,1 +1,1 @@
-"""scikit-learn faces over `rules`, with no mathematics of their own."""
+"""The rules as scikit-learn estimators."""

@@ -112,6 +112,11 @@ class Rule(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, tag_fi
         return None
 
 
+def family(name: str) -> str:
+    """The rule of which this name is a candidate."""
+    return name.partition(".")[0]
+
+
 def best_class(scores: Floats) -> Integers:
     """The row of the largest score in each column of [classes, points]."""
     if not np.isfinite(scores).all():

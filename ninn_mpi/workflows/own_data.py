@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ninn_mpi.errors import UserError
-from ninn_mpi.rules.base import Rule
+from ninn_mpi.rules.base import Rule, family
 from ninn_mpi.rules.catalog import METHODS
 from ninn_mpi.study.job import Expression
 from ninn_mpi.study.job_file import data_name, parse_rule
@@ -73,7 +73,7 @@ def parse_rules(text: str) -> list[Any]:
 
 
 def _candidate(word: str) -> Any:
-    method = word.partition(".")[0]
+    method = family(word)
     if method == word or method not in METHODS:
         return word
     known = {rule.name: rule for rule in METHODS[method](name=method).candidates()}

@@ -24,7 +24,8 @@ from ninn_mpi.analysis.claims.statement import (
 
 _SFC = "The spread of sfc is ours."
 _MODEL = "The model behind the peaking figures is ours."
-_LEVEL = "The paper names no noise level, so the two that are compared are ours."
+_LEVEL = "The paper names no noise level, so those that are compared are ours."
+_EVERYWHERE = "The paper says only that snn does poorly throughout. This strict reading is ours."
 
 _BOTH, _ANY = (5, 10), (0, 0.125, 0.5)
 _RIVALS = "snn gk knn lda qda"
@@ -73,7 +74,7 @@ SECTIONS = {
     ],
     "All models": [
         Claim("ninn beats snn in each of the 36 situations",
-              overall("ninn", LOWER, "snn", _in(_MODELS, _BOTH, _ANY))),
+              overall("ninn", LOWER, "snn", _in(_MODELS, _BOTH, _ANY)), _EVERYWHERE),
         Claim("ninn is close to the best rival in nearly all situations (33 of 36)",
               overall("ninn", CLOSE_BEHIND, "snn gk knn", _in(_MODELS, _BOTH, _ANY))
               + overall("ninn", CLOSE_BEHIND, "qda", _in(f"{_FOR_LDA} equal_mean", _BOTH, _ANY))
@@ -137,10 +138,10 @@ SECTIONS = {
               _five_beat_ten("lda", _in(_L, 5, 0.5))),
         Claim("rho 0: going from k = 1 to the most noise gains more at n = 20 than at 100",
               each(gap(at("ninn", level=1), "ninn", size=100), LOWER,
-                   gap(at("ninn", level=1), "ninn", size=20), _in(_L, _BOTH, 0, [20]))),
+                   gap(at("ninn", level=1), "ninn", size=20), _in(_L, _BOTH, 0, [20])), _LEVEL),
         Claim("rho 0: more noise gains less and less (k = 8 to 32, against 1 to 4)",
               overall(gap(at("ninn", level=8), at("ninn", level=32)), LOWER,
-                      gap(at("ninn", level=1), at("ninn", level=4)), _in(_L, _BOTH, 0))),
+                      gap(at("ninn", level=1), at("ninn", level=4)), _in(_L, _BOTH, 0)), _LEVEL),
     ],
     "Low-curvature model": [
         Claim("d 5, rho 0, n <= 60: lda beats qda",
