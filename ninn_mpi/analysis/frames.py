@@ -17,6 +17,7 @@ from ninn_mpi.cube.layout import SPLITS
 from ninn_mpi.cube.reader import Cube
 from ninn_mpi.errors import UserError
 from ninn_mpi.rules.status import Status
+from ninn_mpi.study.job import Job
 from ninn_mpi.study.precision import Tally
 from ninn_mpi.study.record import EPOCHS, FIT_FACTS
 
@@ -128,10 +129,10 @@ class Results:
                 for label, name in enumerate(cube.grid.table.classes):
                     # A fold of whole groups or batches may lack a class.
                     sides = [(s[:, label], y == label) for s, y in tests]
-                    rates = [_true_positive_rates(s, m) for s, m in sides if 0 < m.mean() < 1]
+                    usable = np.flatnonzero([0 < is_member.mean() < 1 for _, is_member in sides])
+                    rates = [_true_positive_rates(*sides[index]) for index in usable]
                     rates = rates or [_ROC_GRID * np.nan]
                     curve = {"class": name, "fpr": _ROC_GRID, "tpr": np.mean(rates, axis=0)}
-                    usable = np.flatnonzero([0 < np.mean(y == label) < 1 for _, y in tests])
                     trials = np.resize(usable // cube.grid.folds, len(rates))
                     curve["se"] = pd.DataFrame(rates).groupby(trials).mean().sem().to_numpy()
                     frames.append(pd.DataFrame({"sample_size": key[1]} | curve))
@@ -177,9 +178,13 @@ def open_cube(path: str | Path) -> Results:
     return Results(path)
 
 
+def with_protocol(frame: pd.DataFrame, job: Job) -> pd.DataFrame:
+    return frame.assign(protocol=PROTOCOL_MARK) if job.is_optimistic else frame
+
+
 def _marked(cube: Cube, frame: pd.DataFrame) -> pd.DataFrame:
     frame.attrs["notes"] = caveats(cube)
-    return frame.assign(protocol=PROTOCOL_MARK) if cube.grid.job.is_optimistic else frame
+    return with_protocol(frame, cube.grid.job)
 
 
 def _stored(

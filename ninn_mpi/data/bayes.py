@@ -1,6 +1,7 @@
 """Bayes errors of Gaussian mixtures: exact for the paper's models, simulated for others."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy import integrate, special
@@ -23,26 +24,32 @@ def bayes_error(mixture: Mixture) -> float:
     return _proportional(float((b - a) @ (b - a)), ratio, len(a))
 
 
-def simulated_bayes_error(mixture: Mixture) -> float:
-    """The mean posterior of the losing classes, over fixed draws. Its error is about 0.0005."""
+def joint_log_density(mixture: Mixture) -> Callable[[Floats], Floats]:
+    """Points -> [classes, points]: the logarithm of a class's share times its density."""
     from scipy import stats  # slow to import, and the paper's study does without
 
-    rng, losses = np.random.default_rng(0), np.zeros(len(mixture.classes))
     densities = [
         [(share * part.weight, stats.multivariate_normal(*part[1:])) for part in components]
         for share, components in zip(mixture.shares, mixture.classes, strict=True)
     ]
+
+    def log_joint(points: Floats) -> Floats:
+        terms = ([math.log(w) + normal.logpdf(points) for w, normal in own] for own in densities)
+        return np.array([special.logsumexp(own, axis=0) for own in terms])
+
+    return log_joint
+
+
+def simulated_bayes_error(mixture: Mixture) -> float:
+    """The mean posterior of the losing classes, over fixed draws. Its error is about 0.0005."""
+    rng, losses = np.random.default_rng(0), np.zeros(len(mixture.classes))
+    log_joint = joint_log_density(mixture)
     for label, components in enumerate(mixture.classes):
         one_class = Mixture([components])
         for _ in range(_BLOCKS):
             points = one_class.draw(_DRAWS // _BLOCKS // len(losses), rng)[0]
-            log_joint = [
-                special.logsumexp(
-                    [math.log(w) + normal.logpdf(points) for w, normal in own], axis=0
-                )
-                for own in densities
-            ]
-            losses[label] += (1 - special.softmax(log_joint, axis=0).max(axis=0)).mean() / _BLOCKS
+            posteriors = special.softmax(log_joint(points), axis=0)
+            losses[label] += (1 - posteriors.max(axis=0)).mean() / _BLOCKS
     return float(mixture.shares @ losses)
 
 

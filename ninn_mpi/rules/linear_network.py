@@ -84,7 +84,7 @@ def train(start: Layers, fitted: Sample, validation: Sample, stopping: EarlyStop
 
     shape = Shape(_GENE_BLOCK * (features // _GENE_BLOCK + 1) - 1, classes - 1, classes)
     weights = np.zeros(shape.hidden_weights + shape.output_weights, np.float32)
-    for padded, layer in zip(_views(shape, weights), start, strict=True):
+    for padded, layer in zip(as_layers(shape, weights), start, strict=True):
         rows, columns = layer[:, :-1].shape
         padded[:rows, :columns], padded[:rows, -1] = layer[:, :-1], layer[:, -1]
     room = _padded_size(size)
@@ -102,16 +102,16 @@ def train(start: Layers, fitted: Sample, validation: Sample, stopping: EarlyStop
         status = Status.CONVERGED if met_goal or stopped_early else Status.STEP_LIMIT
     unpadded = (
         np.concatenate([padded[: len(layer), : layer.shape[1] - 1], padded[: len(layer), -1:]], 1)
-        for padded, layer in zip(_views(shape, weights), start, strict=True)
+        for padded, layer in zip(as_layers(shape, weights), start, strict=True)
     )
     best = Layers(*unpadded) if best_epoch else start
     return Trained(best, status, curve[best_epoch], curve, stopped_early, not best_epoch)
 
 
-def _views(shape: Shape, weights: Floats) -> tuple[Floats, Floats]:
-    """The padded layers. Their biases stay last, after the padding."""
+def as_layers(shape: Shape, weights: Floats) -> Layers:
+    """Views of the weights. In a padded shape the biases stay last, after the padding."""
     first, second = weights[: shape.hidden_weights], weights[shape.hidden_weights :]
-    return first.reshape(shape.hidden, -1), second.reshape(shape.classes, -1)
+    return Layers(first.reshape(shape.hidden, -1), second.reshape(shape.classes, -1))
 
 
 def _padded_size(count: int) -> int:

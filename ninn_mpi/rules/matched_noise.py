@@ -17,6 +17,7 @@ import numpy as np
 
 from ninn_mpi.arrays import Floats, Integers
 from ninn_mpi.rules.base import Sample
+from ninn_mpi.rules.ninn import noisy_copies
 from ninn_mpi.rules.scores import log_sum_exp
 
 # Candidates for a, closer together where a small change alters the noise most.
@@ -57,11 +58,9 @@ class MatchedNoise(NamedTuple):
         return cls(centres, widths, sample.labels, sample.classes)
 
     def draw(self, copies: int, rng: np.random.Generator) -> Sample:
-        points = rng.standard_normal((copies, *self.centres.shape))
-        points *= self.widths
-        points += self.centres
-        labels = np.tile(self.labels, copies)
-        return Sample(points.reshape(len(labels), -1), labels, self.classes)
+        return noisy_copies(
+            Sample(self.centres, self.labels, self.classes), self.widths, copies, rng
+        )
 
 
 def likeliest(residuals: Floats) -> float:

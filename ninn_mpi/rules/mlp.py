@@ -41,14 +41,12 @@ class OptimizedMLP(Rule, frozen=True, tag="omlp"):
             self.shrinkage,
             self.separability,
         )
-        first, second = start.hidden, start.output
+        layers = linear_network.Layers(start.hidden, start.output)
         if self.starts_at_random:
-            shape = network.Shape(sample.points.shape[1], len(first), len(second))
+            shape = network.Shape(sample.points.shape[1], len(start.hidden), len(start.output))
             weights = network.initial_weights(shape, streams("linear weights"))
-            first, second = weights[: first.size].reshape(first.shape), weights[first.size :]
-            second = second.reshape(start.output.shape)
+            layers = linear_network.as_layers(shape, weights)
         stopping = self.stopping if self.is_trained else replace(self.stopping, max_epochs=0)
-        layers = linear_network.Layers(first, second)
         trained = linear_network.train(layers, start.fitted, start.validation, stopping)
 
         product, biases = trained.layers.product()
@@ -59,7 +57,7 @@ class OptimizedMLP(Rule, frozen=True, tag="omlp"):
             len(trained.curve) - 1,
             trained.mse,
             learning=Learning(
-                trained.curve, len(first), trained.stopped_early, trained.kept_initial
+                trained.curve, len(start.hidden), trained.stopped_early, trained.kept_initial
             ),
         )
 

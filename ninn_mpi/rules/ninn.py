@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from msgspec import Meta
 
-from ninn_mpi.arrays import Streams
+from ninn_mpi.arrays import Floats, Streams
 from ninn_mpi.rules.base import Fit, Rule, Sample
 from ninn_mpi.rules.smoothing import class_widths
 from ninn_mpi.rules.snn import Lesson, fit_network, network_objection, network_seconds
@@ -63,8 +63,12 @@ class AtLevel(Rule, frozen=True, kw_only=True, tag="ninn_at_level"):
 
 
 def inject_noise(sample: Sample, level: int, smoothing: float, rng: np.random.Generator) -> Sample:
-    points = rng.standard_normal((level, *sample.points.shape))
-    points *= smoothing * class_widths(sample)[sample.labels, None]
-    points += sample.points
-    labels = np.tile(sample.labels, level)
-    return Sample(points.reshape(len(labels), -1), labels, sample.classes)
+    return noisy_copies(sample, smoothing * class_widths(sample)[sample.labels, None], level, rng)
+
+
+def noisy_copies(centres: Sample, widths: Floats, copies: int, rng: np.random.Generator) -> Sample:
+    points = rng.standard_normal((copies, *centres.points.shape))
+    points *= widths
+    points += centres.points
+    labels = np.tile(centres.labels, copies)
+    return Sample(points.reshape(len(labels), -1), labels, centres.classes)

@@ -25,12 +25,9 @@ class FreshDraws:
         assert job.synthetic
         self._settings, self._most_inputs = job.synthetic, most_inputs(job)
         self._mixtures: dict[str, Mixture] = {}
-        self.checksums: dict[str, str] = {}
         self.notes: list[str] = []
-        for situation in list_situations(job):
-            if (
-                situation.parameters is not None
-            ):  # a faulty generator stops the job before it starts
+        for situation in list_situations(job):  # a faulty generator stops the job before it starts
+            if situation.parameters is not None:
                 self.folds(situation, min(job.sample_sizes), trial_streams(job.seed, "check", 0, 0))
 
     def identity(self, situation: Situation) -> str:

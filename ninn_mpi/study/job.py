@@ -93,8 +93,7 @@ class Expression(Selecting, frozen=True):
     samples_in: Literal["rows", "columns"] | None = None
     standardize: bool = True
     min_per_class: Annotated[int, Meta(ge=2)] = 2
-    # A job file's default is "auto". A cube holds the answer, and one without this key had none.
-    counts: bool | Literal["auto"] = False
+    counts: bool | Literal["auto"] = "auto"  # a cube holds what "auto" came to
     groups: str | None = None
     batch: str | None = None
 

@@ -97,8 +97,6 @@ def parse_job(table: Mapping[str, Any], folder: Path = Path()) -> Job:
     table = respell(table)
     if isinstance(table.get("rules"), list):
         table["rules"] = [_rule_table(entry) for entry in table["rules"]]
-    if isinstance(table.get("expression"), dict):
-        table["expression"].setdefault("counts", "auto")
     job = _convert(table)
     if job.expression and not job.expression.name:
         name = data_name(folder / job.expression.path)

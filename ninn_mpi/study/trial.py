@@ -24,7 +24,6 @@ from ninn_mpi.study.users_code import load_users_code
 class Source(Protocol):
     """A job's data and sampling design together."""
 
-    checksums: dict[str, str]
     notes: list[str]
 
     def identity(self, situation: Situation) -> str:

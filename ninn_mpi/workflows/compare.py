@@ -99,7 +99,7 @@ class _Folder:
             tables = comparison_tables(cube, self._table, *by_batch)
             text = describe_comparison(tables, cube, self._table, self._notes)
         text += f"\n\nThe tables, the job, its cube and report/index.html are in {self._path}."
-        text += f"{self._advice(tables)}"
+        text += self._advice(tables)
         files = {f"{name}.csv": to_csv(frame) for name, frame in tables.items()}
         try:
             for name, content in (files | {"summary.txt": f"{text}\n"}).items():
@@ -112,10 +112,11 @@ class _Folder:
         (winner,) = tables["winner"].itertuples()
         entries = self._jobs["compare"]["rules"]
         (entry,) = (entry for entry in entries if parse_rule(entry).name == winner.setting)
-        if isinstance(parse_rule(entry), Plugin):
+        setting = parse_rule(entry)
+        if isinstance(setting, Plugin):
             return ""
         rule = rule_argument({key: value for key, value in entry.items() if key != "features"})
-        features = "" if parse_rule(entry).uses_all_genes else f" --features {winner.genes}"
+        features = "" if setting.uses_all_genes else f" --features {winner.genes}"
         return (
             f"\nTo save the winner, trained on all samples:\n  ninn fit {self._data.arguments()} "
             f"--rule {rule}{features} --out model.ninn"

@@ -48,7 +48,7 @@ class Data(NamedTuple):
         return {key: value for key, value in keys.items() if value is not None}
 
     def load(self) -> Table:
-        return load_table(Expression(**{"counts": "auto", **self.section()}, features=(1,)), Path())
+        return load_table(Expression(**self.section(), features=(1,)), Path())
 
     def arguments(self) -> str:
         """For `ninn fit`, which has no use for batches."""

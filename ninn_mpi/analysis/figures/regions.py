@@ -1,16 +1,15 @@
 """Decision regions on two features (Hua et al., Figure 3)."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from ninn_mpi.analysis.figures import style
 from ninn_mpi.arrays import Floats, Integers
-from ninn_mpi.data.mixture import Mixture
+from ninn_mpi.data.bayes import joint_log_density
 from ninn_mpi.data.models import Model
-from ninn_mpi.rules.base import Sample
+from ninn_mpi.rules.base import Fit, Sample
 from ninn_mpi.study.job_file import parse_job
 from ninn_mpi.study.seeds import trial_streams
 from ninn_mpi.study.situations import list_situations, mixture_of
@@ -32,7 +31,9 @@ def decision_regions(model: Model = "low_curvature", size: int = 20, seed: int =
     streams = trial_streams(seed, situation.name, size, 0)
     sample = Sample(*mixture.draw(size, streams("sample")), classes=2)
     test_points, truth = mixture.draw(_TEST_POINTS, streams("test"))
-    rules: dict[str, Callable[[Floats], Integers]] = {"Bayes": partial(_bayes_rule, mixture)}
+    rules: dict[str, Callable[[Floats], Integers]] = {
+        "Bayes": Fit(joint_log_density(mixture)).predict
+    }
     rules |= {rule.name: rule.fit(sample, streams).predict for rule in job.rules}
 
     x, y = np.meshgrid(*np.linspace(sample.points.min(0) - 1, sample.points.max(0) + 1, _STEPS).T)
@@ -49,13 +50,3 @@ def decision_regions(model: Model = "low_curvature", size: int = 20, seed: int =
         error = np.mean(predict(test_points) != truth)
         style.label(axes, f"{name}: error {error:.2f}", "Feature 1", "Feature 2")
     return figure
-
-
-def _bayes_rule(mixture: Mixture, points: Floats) -> Integers:
-    from scipy.stats import multivariate_normal  # slow to import
-
-    densities = [
-        sum(part.weight * multivariate_normal(*part[1:]).pdf(points) for part in components)
-        for components in mixture.classes
-    ]
-    return np.argmax(densities, axis=0)

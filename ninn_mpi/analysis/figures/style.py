@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from scipy.special import stdtrit
 
+from ninn_mpi.analysis.bootstrap import LEVEL
 from ninn_mpi.analysis.digest import Digest
 from ninn_mpi.arrays import Floats
 from ninn_mpi.errors import UserError
@@ -138,7 +139,7 @@ def add_legend(figure: Figure, axes: Sequence[Axes], title: str | None = None) -
 
 def reach(rows: pd.DataFrame) -> Floats:
     """Half of each row's 95% interval."""
-    return stdtrit(rows["trials"].to_numpy(float) - 1, 0.975) * rows["se"].to_numpy(float)
+    return stdtrit(rows["trials"].to_numpy(float) - 1, (1 + LEVEL) / 2) * rows["se"].to_numpy(float)
 
 
 def band(axes: Axes, x: Any, mean: Any, half: Floats, name: str, **line: Any) -> None:

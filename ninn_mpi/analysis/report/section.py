@@ -10,11 +10,11 @@ import pandas as pd
 from ninn_mpi.analysis import figures
 from ninn_mpi.analysis.digest import Digest
 from ninn_mpi.analysis.figures.validation import by_gene_count
+from ninn_mpi.analysis.frames import with_protocol
 from ninn_mpi.analysis.report import tables
 from ninn_mpi.analysis.report.answer import allowance, answer, meaning_of_clear, standings
 from ninn_mpi.analysis.report.parts import Files, Picture, Table, interval
 from ninn_mpi.analysis.report.provenance import provenance
-from ninn_mpi.analysis.summary import PROTOCOL_MARK
 from ninn_mpi.errors import UserError
 
 # They bound the time and the page's size. The CSV files always hold everything.
@@ -54,14 +54,13 @@ class Section:
         if len(cube.errors):
             self._add_results()
 
-    def _marked(self, frame: pd.DataFrame) -> pd.DataFrame:
-        return frame.assign(protocol=PROTOCOL_MARK) if self.cube.job.is_optimistic else frame
-
     def _csv(self, name: str, frame: pd.DataFrame) -> str:
-        return self._files.csv(f"{self.name}-{name}", self._marked(frame))
+        return self._files.csv(f"{self.name}-{name}", with_protocol(frame, self.cube.job))
 
     def _table(self, name: str, frame: pd.DataFrame, caption: str, note: str = "") -> Table:
-        return self._files.table(f"{self.name}-{name}", self._marked(frame), caption, note)
+        return self._files.table(
+            f"{self.name}-{name}", with_protocol(frame, self.cube.job), caption, note
+        )
 
     def _picture(self, name: str, caption: str, draw: Any, *arguments: Any) -> list[Picture]:
         """None, if the cube lacks what the figure needs."""
