@@ -17,6 +17,7 @@ from ninn_mpi.study.fold import Fold
 from ninn_mpi.workflows.fitting import fit_model, predict
 from ninn_mpi.workflows.model_file import load_model, save_model
 from tests.simulated import Population, write_data
+from tests.studies import write_table
 
 STORED = Path(__file__).with_name("stored") / "version-1.ninn"
 SETTINGS = {
@@ -157,3 +158,8 @@ def test_a_cut_file_is_refused_and_no_file_is_overwritten(tmp_path):
 def test_what_cannot_be_saved(cohort, rule, message):
     with pytest.raises(UserError, match=message):
         fit_model(cohort[0], rule, features=50)
+
+
+def test_samples_too_few_to_choose_a_setting_get_a_message(ninn):
+    write_table(".", np.random.default_rng(0).normal(size=(4, 6)), "xxyy")
+    ninn.refuses("fit values.csv --labels labels.csv --rule slda --out m.ninn", "can be held out")

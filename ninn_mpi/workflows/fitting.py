@@ -55,8 +55,8 @@ def fit_model(
     check_rules_fit(job, [len(rows)], sample.classes)
     fold = Fold(sample, rows, rows[:0], trial_streams(seed, "fit", WHOLE_FOLD, 0), table.steps(job))
     candidates = rule.candidates()
-    best, count = choose(candidates, gene_counts(rule, features, fold, job), fold, job.tuning)
     try:
+        best, count = choose(candidates, gene_counts(rule, features, fold, job), fold, job.tuning)
         fit = candidates[best].fit(fold.split(count).training, fold.streams)
     except (ValueError, ArithmeticError) as error:
         raise UserError(f"{rule.name} cannot be trained on these data: {error}.") from error
